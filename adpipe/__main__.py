@@ -1,0 +1,3 @@
+from adpipe.cli import main
+
+main(prog_name="adpipe")

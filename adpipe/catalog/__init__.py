@@ -1,0 +1,1 @@
+"""Which videos exist, their ids and their caption files."""

@@ -1,0 +1,41 @@
+"""One feature a file, and the runtimes that make them fast."""
+
+from collections.abc import Iterable
+from functools import cache
+
+from adpipe.encoders.feature import Feature, FeatureSettings
+from adpipe.errors import InputError
+from adpipe.lazy import resolve
+
+# Each is a function from FeatureSettings to a Feature.
+FEATURES = {
+    "probe": "adpipe.encoders.probe:feature",
+    "shots": "adpipe.encoders.shots:feature",
+    "resnet50": "adpipe.encoders.imagenet:resnet50",
+    "inception": "adpipe.encoders.imagenet:inception",
+    "image": "adpipe.encoders.image:feature",
+    "mel": "adpipe.encoders.mel:feature",
+    "ocr": "adpipe.encoders.ocr:feature",
+    "frames": "adpipe.encoders.frames:feature",
+    "siglip": "adpipe.encoders.siglip:feature",
+    "transcript": "adpipe.encoders.transcript:feature",
+    "text": "adpipe.encoders.text:feature",
+}
+
+
+@cache
+def get_feature(name: str, settings: FeatureSettings) -> Feature:
+    if name not in FEATURES:
+        raise InputError(f"unknown feature {name!r}; choose from {', '.join(FEATURES)}")
+    return resolve(FEATURES[name])(settings)
+
+
+def with_upstreams(names: Iterable[str], settings: FeatureSettings) -> list[Feature]:
+    """The named features and those that they come from, each after its upstream."""
+    ordered: dict[str, Feature] = {}
+    for name in names:
+        feature = get_feature(name, settings)
+        if feature.upstream:
+            ordered |= {up.name: up for up in with_upstreams([feature.upstream], settings)}
+        ordered[name] = feature
+    return list(ordered.values())

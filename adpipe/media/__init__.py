@@ -1,0 +1,1 @@
+"""Frames, shots, keyframes, sound and captions. No torch."""

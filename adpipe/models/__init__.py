@@ -1,0 +1,1 @@
+"""Networks, losses and the decoding of their outputs, in plain torch."""

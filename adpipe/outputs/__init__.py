@@ -1,0 +1,1 @@
+"""The report, the export formats and the SponsorBlock endpoint."""

@@ -1,0 +1,1 @@
+"""Schedulers for the stages and for training. Nothing else imports Ray."""

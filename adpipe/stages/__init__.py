@@ -1,0 +1,1 @@
+"""Plan, decode, encode, predict and publish: plain callables that know no runner."""

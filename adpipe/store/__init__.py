@@ -1,0 +1,1 @@
+"""Features, model folders and tables, on any fsspec filesystem."""

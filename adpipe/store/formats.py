@@ -1,0 +1,37 @@
+"""JSON documents, their format versions, and the hashes that name stored things."""
+
+import hashlib
+import json
+from typing import Any
+
+from adpipe.errors import InputError
+from adpipe.store.location import Location
+
+FORMAT_VERSION = 1
+
+
+def digest(*parts: Any) -> str:
+    """A stable 96-bit name for JSON-like values."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def write_document(location: Location, document: dict[str, Any]) -> None:
+    text = json.dumps({"format": FORMAT_VERSION, **document}, indent=1, ensure_ascii=False)
+    location.write(f"{text}\n".encode(errors="backslashreplace"))
+
+
+def read_document(location: Location) -> dict[str, Any] | None:
+    """None if there is no such file."""
+    try:
+        document: dict[str, Any] = json.loads(location.read())
+        version = document.pop("format")
+    except FileNotFoundError:
+        return None
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise InputError(f"{location}: damaged, or not written by adpipe") from None
+    if version != FORMAT_VERSION:
+        raise InputError(
+            f"{location}: has format {version}, and this adpipe reads format {FORMAT_VERSION}. "
+            "Upgrade adpipe."
+        )
+    return document

@@ -1,0 +1,1 @@
+"""One plain-torch fit(), its batching, and the recipes."""

@@ -1,0 +1,1 @@
+"""Truth files and tag vocabularies."""
