@@ -1,0 +1,60 @@
+"""The two CNNs that are trained with each of the structuring paper's submodels."""
+
+from torch import Tensor, nn, tensor
+
+PICTURE_WEIGHTS = "timm/resnet18.tv_in1k"
+
+
+class PictureCnn(nn.Module):
+    """ResNet-18. RGB from 0 to 255, (shots, height, width, 3) -> (shots, 512).
+
+    It is built without weights: training loads PICTURE_WEIGHTS, and a model folder has its own.
+    """
+
+    width = 512
+    mean: Tensor
+    spread: Tensor
+
+    def __init__(self) -> None:
+        from torchvision.models import resnet18
+
+        super().__init__()
+        self.resnet = resnet18()
+        self.resnet.fc = nn.Identity()
+        self.register_buffer("mean", 255 * tensor([0.485, 0.456, 0.406]), persistent=False)
+        self.register_buffer("spread", 255 * tensor([0.229, 0.224, 0.225]), persistent=False)
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        if self.training and len(pictures) == 1:
+            # A small picture ends as a single value a channel, which batch norm refuses.
+            return self(pictures.expand(2, -1, -1, -1))[:1]
+        return self.resnet(((pictures - self.mean) / self.spread).permute(0, 3, 1, 2))
+
+
+class MelCnn(nn.Module):
+    """Six 3x3 convolutions, then the mean. Log power, (shots, bands, steps) -> (shots, 128)."""
+
+    width = 128
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.BatchNorm2d(1),
+            _convolution(1, 16, stride=2),
+            _convolution(16, 32, stride=2),
+            _convolution(32, 64, stride=2),
+            _convolution(64, 64, stride=2),
+            _convolution(64, 128, stride=1),
+            _convolution(128, self.width, stride=2),
+        )
+
+    def forward(self, mel: Tensor) -> Tensor:
+        return self.layers(mel[:, None]).mean((2, 3))
+
+
+def _convolution(inputs: int, outputs: int, stride: int) -> nn.Module:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, 3, stride, padding=1, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )

@@ -1,0 +1,104 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from adpipe.models import segment_net
+from adpipe.models.boundary_net import BoundaryNet
+from adpipe.models.nms import ShotRun, suppress
+from adpipe.models.pca import Pca
+from adpipe.models.segment_net import BoundaryMatching, SegmentNet, inside_video, proposal_loss
+from adpipe.models.shot_encoder import ShotEncoder
+from adpipe.models.tag_net import TagNet
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+@pytest.mark.parametrize(
+    "build", [lambda: BoundaryNet(6, 8), lambda: SegmentNet(6, 8, 3, 4), lambda: TagNet(6, 8, 3)]
+)
+def test_longer_neighbours_in_a_batch_change_no_prediction(build):
+    network, lengths = build().eval(), [3, 9, 1, 5]
+    shots = torch.randn(sum(lengths), 6)
+    for video, batched in zip(shots.split(lengths), network(shots, lengths), strict=True):
+        torch.testing.assert_close(batched, network(video, [len(video)])[0])
+
+
+def test_boundary_matching_equals_sampling_then_convolving():
+    layer, states = BoundaryMatching(3, 5), torch.randn(7, 3)
+    starts, lengths = torch.tensor([0, 2, 6, 0]), torch.tensor([1, 3, 1, 7])
+    middles, padded = np.arange(-1, 8) + 0.5, np.pad(states.numpy(), [(1, 1), (0, 0)])
+    found = layer(states, starts, lengths).detach().numpy()
+    for start, length, proposal in zip(starts.tolist(), lengths.tolist(), found, strict=True):
+        points = np.linspace(start - length / 4, start + length * 5 / 4, 32)
+        sampled = [np.interp(points, middles, channel) for channel in padded.T]
+        expected = np.einsum("cn,cno->o", sampled, layer.weight.detach().numpy())
+        np.testing.assert_allclose(proposal, expected, atol=1e-5)
+
+
+def test_a_long_video_is_mapped_in_windows_without_seams(monkeypatch):
+    network, shots = SegmentNet(4, 8, 1, 12).eval(), torch.randn(2000, 4)
+    with torch.no_grad():
+        [windowed] = network(shots, [2000])
+        monkeypatch.setattr(segment_net, "WINDOW", 2000)
+        [whole] = network(shots, [2000])
+    assert windowed.shape == (12, 2000, 2, 1)
+    torch.testing.assert_close(windowed, whole)
+
+
+def test_proposal_loss_weighs_one_positive_like_all_negatives():
+    overlaps = torch.tensor([[1.0], [0.0], [0.0], [0.0]])
+    logits = torch.zeros(4, 2, 1, requires_grad=True)
+    loss = proposal_loss(logits, overlaps)
+    loss.backward()
+    assert loss.item() == pytest.approx(np.log(2) + 10 * 0.25)
+    torch.testing.assert_close(logits.grad[0], -logits.grad[1:].sum(0))
+
+
+def test_suppression_keeps_the_best_and_scores_a_gap_zero():
+    scores = np.array([[0.5, 0.5, 0.0, 0.0, 0.6], [0.9, 0.8, 0.0, 0.0, 0.99]])
+    assert suppress(scores, 0.01) == [ShotRun(0, 2, 0.9), ShotRun(2, 4, 0.0), ShotRun(4, 5, 0.6)]
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(st.integers(1, 30), st.integers(1, 8), st.floats(0, 1), st.integers(0, 999))
+def test_suppression_tiles_the_video(count, longest, lowest, seed):
+    scores = np.random.default_rng(seed).random(tuple(inside_video(count, longest).shape))
+    runs = suppress(scores, lowest)
+    assert (runs[0].first, runs[-1].stop) == (0, count)
+    assert all(one.first < one.stop == other.first for one, other in pairwise(runs))
+    assert all(run.score >= lowest or run.score == 0 for run in runs)
+
+
+def test_streamed_pca_equals_one_svd():
+    rows = torch.randn(200, 6) * torch.tensor([1.0, 9, 3, 0.1, 5, 0.2]) + 4
+    pca = Pca(6, 3)
+    pca.fit(rows.split(7))
+    left, strengths, _ = torch.linalg.svd(rows - rows.mean(0), full_matrices=False)
+    torch.testing.assert_close(pca(rows).abs(), (left * strengths)[:, :3].abs(), atol=1e-3, rtol=0)
+
+
+def test_components_that_training_cannot_determine_stay_silent():
+    pca = Pca(6, 4)
+    pca.fit([torch.randn(3, 6)])
+    assert pca(torch.randn(5, 6)).ne(0).any(0).tolist() == [True, True, False, False]
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_gradients_reach_the_first_layer_of_both_cnns(count):
+    shots = {
+        "image": torch.randint(256, (count, 32, 32, 3), dtype=torch.uint8),
+        "mel": torch.randn(count, 64, 64).half(),
+        "length": torch.ones(count, 1),
+    }
+    encoder = ShotEncoder({name: values.shape[-1] for name, values in shots.items()}, 0.5)
+    encoded = encoder(shots)
+    encoded.sum().backward()
+    assert encoded.shape == (count, encoder.width) == (count, 512 + 128 + 1)
+    assert all(weight.grad.isfinite().all() for weight in encoder.parameters())
