@@ -49,3 +49,8 @@ class Feature:
     # Rough figures for `--dry-run`, for each second of video.
     cpu_s: float = 0.0
     stored_bytes: float = 0.0
+
+
+def each(rows_of: Callable[[Any], FeatureRows]) -> Callable[[Device], Encoder]:
+    """The `load` of a feature that has no network."""
+    return lambda device: lambda chunks: [rows_of(chunk) for chunk in chunks]

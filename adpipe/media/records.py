@@ -7,6 +7,27 @@ import numpy as np
 
 SAMPLE_RATE = 16_000
 
+# Each is a `frames.ReadFrames`.
+DECODERS = {
+    "pyav": "adpipe.media.pyav_frames:read_frames",
+    "decord": "adpipe.media.decord_frames:read_frames",
+}
+
+
+class ShotDetector(NamedTuple):
+    """PySceneDetect's adaptive detector, with its best settings on published sets."""
+
+    threshold: float = 3.5
+    window: int = 3
+    shortest_s: float = 0.6
+
+
+class Mel(NamedTuple):
+    window: int = 512
+    hop: int = 256
+    bands: int = 64
+    steps: int = 64  # a shot's width
+
 
 class View(NamedTuple):
     """A size at which keyframes are wanted: the whole upright frame, in RGB, never cropped.
@@ -18,6 +39,13 @@ class View(NamedTuple):
     height: int
     keep_shape: bool = False
     middle_only: bool = False
+
+
+SHOT_DETECTOR = ShotDetector()
+MEL = Mel()
+SMALL_VIEW = View(320, 180)  # a quarter of 720p, as in the structuring paper
+SQUARE_VIEW = View(224, 224, middle_only=True)
+FRAME_VIEW, FRAME_QUALITY = View(256, 144), 85  # the sponsor paper's size
 
 
 @dataclass(frozen=True)
@@ -33,6 +61,16 @@ class Needs:
 
     def __or__(self, other: "Needs") -> "Needs":
         return Needs(**{name: value | getattr(other, name) for name, value in vars(self).items()})
+
+
+@dataclass(frozen=True)
+class DecodeRequest:
+    needs: Needs
+    mel_filters: np.ndarray | None = None  # given when `needs.mel`
+    decoder: str = "pyav"
+    threads: int = 1
+    hang_s: float = 60.0  # without progress
+    memory_gb: float = 6.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,7 +102,7 @@ class ShotChunk(Chunk):
     # For each view, uint8 (shots, 3, height, width, 3): the first, middle and last frame.
     # The second axis is 1 for a `middle_only` view.
     keyframes: dict[View, np.ndarray] = field(default_factory=dict)
-    mel: np.ndarray | None = None  # float16 (shots, bands, steps), log power
+    mel: np.ndarray | None = None  # float16 (shots, bands, steps), decibels
 
 
 @dataclass(frozen=True)

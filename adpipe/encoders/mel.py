@@ -1,0 +1,42 @@
+"""`mel`: a shot's mel spectrogram in decibels, (bands, steps). Silence where there is no sound."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from adpipe.encoders.feature import Device, Feature, FeatureSettings, each
+from adpipe.encoders.shots import shot_rows
+from adpipe.encoders.weights import prepared
+from adpipe.media.records import MEL, SAMPLE_RATE, Needs, ShotChunk
+
+
+def feature(settings: FeatureSettings) -> Feature:
+    return Feature(
+        "mel",
+        {"sample_rate": SAMPLE_RATE, **MEL._asdict(), "revision": 1},
+        each(lambda chunk: shot_rows(chunk, chunk.mel)),
+        (ShotChunk,),
+        Needs(shots=True, mel=True),
+        upstream="shots",
+        prepare=_prepare,
+        cpu_s=0.002,
+        stored_bytes=4500,
+    )
+
+
+@cache
+def mel_filters() -> np.ndarray:
+    """librosa's filter bank, kept on disk because importing it costs each worker a second."""
+
+    def build(folder: Path) -> None:
+        import librosa
+
+        filters = librosa.filters.mel(sr=SAMPLE_RATE, n_fft=MEL.window, n_mels=MEL.bands)
+        np.save(folder / "filters.npy", filters)
+
+    return np.load(prepared(f"mel-{SAMPLE_RATE}-{MEL.window}-{MEL.bands}", build) / "filters.npy")
+
+
+def _prepare(device: Device) -> None:
+    mel_filters()

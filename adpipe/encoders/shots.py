@@ -1,0 +1,68 @@
+"""`shots`: each shot's times and thumbnail. Every per-shot feature comes from it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from adpipe.encoders import runtime
+from adpipe.encoders.feature import Device, Encoder, Feature, FeatureSettings, each
+from adpipe.errors import InputError
+from adpipe.media.records import SHOT_DETECTOR, Needs, ShotChunk, View
+from adpipe.store.feature_rows import FeatureRows
+
+
+def feature(settings: FeatureSettings) -> Feature:
+    return Feature(
+        "shots",
+        {"detector": "adaptive", **SHOT_DETECTOR._asdict(), "revision": 1},
+        each(lambda chunk: shot_rows(chunk, np.array(chunk.thumbnails, object))),
+        (ShotChunk,),
+        Needs(shots=True),
+        method={"decoder": settings.decoder},
+        prepare=lambda device: require_decoder(settings.decoder),
+        cpu_s=0.02,
+        stored_bytes=4000,
+    )
+
+
+def require_decoder(decoder: str) -> None:
+    if decoder == "decord" and find_spec("decord") is None:
+        raise InputError("the decoder decord is not installed: pip install '.[decord]'")
+
+
+def shot_rows(chunk: ShotChunk, values: np.ndarray) -> FeatureRows:
+    return FeatureRows(chunk.start_s, chunk.end_s, values)
+
+
+def picture_feature(
+    network: runtime.Network,
+    view: View,
+    embed: Callable[[runtime.Runtime, list[np.ndarray]], np.ndarray],
+    definition: Mapping[str, Any],
+    **estimates: Any,
+) -> Feature:
+    """A float16 row a shot. `embed` is given the keyframes of several videos' shots at once."""
+
+    def load(device: Device) -> Encoder:
+        run = runtime.load(network, device)
+
+        def encode(chunks: Sequence[ShotChunk]) -> list[FeatureRows]:
+            shots = [shot for chunk in chunks for shot in chunk.keyframes[view]]
+            values = (embed(run, shots) if shots else np.zeros(0)).astype(np.float16)
+            ends = np.cumsum([len(chunk.start_s) for chunk in chunks])
+            return list(map(shot_rows, chunks, np.split(values, ends[:-1])))
+
+        return encode
+
+    return Feature(
+        network.name,
+        definition,
+        load,
+        (ShotChunk,),
+        Needs(shots=True, views=frozenset([view])),
+        upstream="shots",
+        prepare=lambda device: runtime.prepare(network, device),
+        **estimates,
+    )

@@ -1,0 +1,82 @@
+"""One file from bytes to chunks. Each of its streams is decoded once."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Protocol
+
+import av
+
+from adpipe.errors import BadFile
+from adpipe.lazy import resolve
+from adpipe.media.frames import Frame, ReadFrames
+from adpipe.media.keyframes import ShotPacker
+from adpipe.media.probe import probe
+from adpipe.media.records import DECODERS, Chunk, DecodeRequest, Probe
+from adpipe.media.seconds import SecondSampler
+from adpipe.media.sound import SoundCutter, read_sound
+from adpipe.media.source import MediaFile
+from adpipe.media.spectrogram import Spectrogram
+from adpipe.media.subtitles import read_subtitles
+
+Beat = Callable[[], None]
+
+
+class Watcher(Protocol):
+    """Something that frames are pushed into."""
+
+    def push(self, frame: Frame) -> Iterator[Chunk]: ...
+
+    def finish(self) -> Chunk: ...
+
+
+def decode(descriptor: int, request: DecodeRequest, beat: Beat) -> Iterator[Chunk]:
+    """Calls `beat` whenever it makes progress. Raises BadFile."""
+    file = MediaFile(descriptor, request.threads)
+    try:
+        facts = probe(file, beat)
+        yield facts
+        with tempfile.TemporaryFile() as spool:
+            filters = request.mel_filters
+            mel = None if filters is None else Spectrogram(filters, spool)
+            for chunks in (
+                _listen(file, request.needs.speech, mel, beat),
+                _watch(file, request, facts, mel, beat),
+            ):
+                for chunk in chunks:
+                    yield replace(chunk, warning="; ".join(file.warnings) or None)
+    except av.FFmpegError as error:
+        raise BadFile(f"it cannot be read to its end ({error.strerror})") from None
+
+
+def _listen(file: MediaFile, speech: bool, mel: Spectrogram | None, beat: Beat) -> Iterator[Chunk]:
+    subtitles = read_subtitles(file) if speech else None
+    if subtitles:
+        yield subtitles
+    cutter = SoundCutter() if speech and not subtitles else None
+    for block in read_sound(file) if mel or cutter else ():
+        beat()
+        if mel:
+            mel.push(block)
+        if cutter:
+            yield from cutter.push(block)
+    if cutter:
+        yield cutter.finish()
+
+
+def _watch(
+    file: MediaFile, request: DecodeRequest, facts: Probe, mel: Spectrogram | None, beat: Beat
+) -> Iterator[Chunk]:
+    watchers: list[Watcher] = []
+    if request.needs.shots:
+        watchers.append(ShotPacker(facts, request.needs.views, mel))
+    if request.needs.frames:
+        watchers.append(SecondSampler())
+    if watchers and facts.width:
+        read_frames: ReadFrames = resolve(DECODERS[request.decoder])
+        for frame in read_frames(file):
+            beat()
+            for watcher in watchers:
+                yield from watcher.push(frame)
+    for watcher in watchers:
+        yield watcher.finish()

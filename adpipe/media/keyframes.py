@@ -1,0 +1,66 @@
+"""Packs shots, with the pictures and sound that were asked for, into chunks."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from adpipe.media.frames import Frame, Scaler, fit_inside
+from adpipe.media.jpeg import encode_jpeg
+from adpipe.media.records import SMALL_VIEW, Probe, ShotChunk, View
+from adpipe.media.shots import DetectedShot, ShotFinder
+from adpipe.media.spectrogram import Spectrogram
+
+SHOTS_A_CHUNK = 32
+_THUMBNAIL_BOX, _THUMBNAIL_QUALITY = (256, 192), 75
+
+
+class ShotPacker:
+    def __init__(self, probe: Probe, views: frozenset[View], mel: Spectrogram | None) -> None:
+        shown = (probe.width or 2, probe.height or 2)
+        sizes = {v: fit_inside(*shown, *v[:2]) if v.keep_shape else v[:2] for v in views}
+        self._scalers = {view: Scaler(*size) for view, size in sizes.items()}
+        self._small = Scaler(*SMALL_VIEW[:2])
+        self._thumbnail_size = fit_inside(*shown, *_THUMBNAIL_BOX)
+        self._finder = ShotFinder()
+        self._mel = mel
+        self._part = 0
+        self._begin_chunk()
+
+    def push(self, frame: Frame) -> Iterator[ShotChunk]:
+        if shot := self._finder.push(frame):
+            self._add(shot)
+            if len(self._spans) == SHOTS_A_CHUNK:
+                yield self._chunk(last=False)
+
+    def finish(self) -> ShotChunk:
+        if shot := self._finder.finish():
+            self._add(shot)
+        return self._chunk(last=True)
+
+    def _begin_chunk(self) -> None:
+        self._spans: list[tuple[float, float]] = []
+        self._thumbnails: list[bytes] = []
+        self._pictures: dict[View, list[list[np.ndarray]]] = {view: [] for view in self._scalers}
+
+    def _add(self, shot: DetectedShot) -> None:
+        self._spans.append((shot.start_s, shot.end_s))
+        middle = shot.keyframes[1]
+        for view, scaler in self._scalers.items():
+            frames = [middle] if view.middle_only else shot.keyframes
+            self._pictures[view].append([scaler(frame) for frame in frames])
+        scaled = self._pictures.get(SMALL_VIEW)
+        small = scaled[-1][1] if scaled else self._small(middle)
+        thumbnail = cv2.resize(small, self._thumbnail_size)
+        self._thumbnails.append(encode_jpeg(thumbnail, _THUMBNAIL_QUALITY))
+
+    def _chunk(self, last: bool) -> ShotChunk:
+        start_s, end_s = np.round(self._spans, 6).reshape(-1, 2).T
+        keyframes = {view: np.array(shots, np.uint8) for view, shots in self._pictures.items()}
+        mel = self._mel.of_spans(self._spans) if self._mel else None
+        chunk = ShotChunk(
+            start_s, end_s, self._thumbnails, keyframes, mel, part=self._part, last=last
+        )
+        self._part += 1
+        self._begin_chunk()
+        return chunk

@@ -1,0 +1,105 @@
+"""A file's sound as one mono track that keeps time with the picture."""
+
+from collections.abc import Iterator
+
+import av
+import numpy as np
+
+from adpipe.media.records import SAMPLE_RATE, SoundChunk
+from adpipe.media.source import Clock, MediaFile, read_only, sound_stream
+
+_BLOCK_S = 5
+_SLACK_S = 0.1  # timestamps may wander this far before silence is added or sound dropped
+_CHUNK_SAMPLES = 300 * SAMPLE_RATE
+_QUIET_STEP, _QUIET_STEPS = SAMPLE_RATE // 5, 100
+
+
+def read_sound(file: MediaFile) -> Iterator[np.ndarray]:
+    """Consecutive float32 blocks at SAMPLE_RATE, from time 0. Gaps are silence."""
+    position = 0
+    for start_s, samples in _timed_blocks(file):
+        gap = round(start_s * SAMPLE_RATE) - position
+        if abs(gap) > _SLACK_S * SAMPLE_RATE:
+            for left in range(gap, 0, -_BLOCK_S * SAMPLE_RATE):
+                yield np.zeros(min(left, _BLOCK_S * SAMPLE_RATE), np.float32)
+            position += max(gap, 0)
+            samples = samples[max(-gap, 0) :]
+        position += len(samples)
+        yield np.nan_to_num(samples, posinf=0, neginf=0)
+
+
+def _timed_blocks(file: MediaFile) -> Iterator[tuple[float, np.ndarray]]:
+    """Frames are resampled seconds at a time, because each call costs more than its work."""
+    fifo, form, resampler = av.AudioFifo(), None, None
+    block_start_s = 0.0
+
+    def drain(flush: bool) -> Iterator[tuple[float, np.ndarray]]:
+        if resampler is not None:
+            held = fifo.read()
+            frames = resampler.resample(held) if held else []
+            frames += resampler.resample(None) if flush else []
+            if frames:
+                yield block_start_s, np.concatenate([frame.to_ndarray()[0] for frame in frames])
+
+    for start_s, frame in _decoded(file):
+        rate = frame.sample_rate
+        frame_form = (frame.format.name, frame.layout.name, rate)
+        in_step = abs(start_s - block_start_s - fifo.samples / rate) < _SLACK_S
+        if frame_form != form or not in_step:
+            yield from drain(flush=True)
+            fifo, form, block_start_s = av.AudioFifo(), frame_form, start_s
+            resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE)
+        elif fifo.samples >= _BLOCK_S * rate:
+            yield from drain(flush=False)
+            block_start_s = start_s
+        frame.pts = None
+        fifo.write(frame)
+    yield from drain(flush=True)
+
+
+def _decoded(file: MediaFile) -> Iterator[tuple[float, av.AudioFrame]]:
+    with file.open() as container:
+        stream = sound_stream(container)
+        if stream is None:
+            return
+        if stream.codec_context is None:
+            file.warn("its sound has a codec that FFmpeg cannot decode")
+            return
+        read_only(container, stream)
+        clock = Clock(container, stream)
+        for packet in container.demux(stream):
+            try:
+                frames = packet.decode()
+            except av.FFmpegError:
+                file.warn("some damaged sound packets were skipped")
+                continue
+            for frame in frames:
+                yield clock.span(frame.pts, None, frame.samples / frame.sample_rate)[0], frame
+
+
+class SoundCutter:
+    """Cuts the track into chunks for speech recognition, at quiet moments so as to spare words."""
+
+    def __init__(self) -> None:
+        self._blocks = [np.zeros(0, np.float32)]
+        self._held = self._sent = self._part = 0
+
+    def push(self, block: np.ndarray) -> Iterator[SoundChunk]:
+        self._blocks.append(block)
+        self._held += len(block)
+        while self._held > _CHUNK_SAMPLES:
+            samples = np.concatenate(self._blocks)
+            search_start = _CHUNK_SAMPLES - _QUIET_STEPS * _QUIET_STEP
+            steps = samples[search_start:_CHUNK_SAMPLES].reshape(_QUIET_STEPS, _QUIET_STEP)
+            quietest = int(np.abs(steps).mean(axis=1).argmin())
+            yield self._chunk(samples, search_start + round((quietest + 0.5) * _QUIET_STEP), False)
+
+    def finish(self) -> SoundChunk:
+        return self._chunk(np.concatenate(self._blocks), self._held, last=True)
+
+    def _chunk(self, samples: np.ndarray, count: int, last: bool) -> SoundChunk:
+        chunk = SoundChunk(self._sent / SAMPLE_RATE, samples[:count], part=self._part, last=last)
+        self._blocks, self._held = [samples[count:]], len(samples) - count
+        self._sent += count
+        self._part += 1
+        return chunk
