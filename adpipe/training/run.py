@@ -1,0 +1,124 @@
+"""What a recipe trains with: its videos, its settings, and `fit`."""
+
+from __future__ import annotations
+
+import secrets
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Generic
+
+import numpy as np
+
+from adpipe.encoders.feature import Device
+from adpipe.errors import InputError
+from adpipe.store.features import FeatureStore
+from adpipe.store.location import Location
+from adpipe.training import shards
+from adpipe.training.checkpoint import Epoch, Fitted, read_checkpoint
+from adpipe.training.example import Example
+from adpipe.training.fingerprint import fingerprint
+from adpipe.training.fit import Job
+from adpipe.training.objective import Objective, Schedule
+from adpipe.training.recipe import Model, S, Weights
+from adpipe.training.trainer import LocalTrainer, Trainer
+
+VIDEOS_A_PACK = 256
+
+
+@dataclass(frozen=True)
+class Run(Generic[S]):
+    settings: S
+    train: Sequence[Example]
+    validation: Sequence[Example]  # for early stopping and thresholds; may be empty
+    store: FeatureStore
+    tags: Sequence[str] = ()  # the vocabulary, in the order of the model's outputs
+    seed: int = 0
+    initial: Model[S] | None = None  # from --init: the same recipe, but maybe other tags
+    device: Device = field(default_factory=Device)  # for what the recipe computes itself
+    trainer: Trainer | None = None  # None trains in this process, on `device`
+    # Every video of the command, which folds pack together so that they share the shards.
+    pool: Sequence[Example] = ()
+    observer: Callable[[str, Schedule, Sequence[Epoch]], None] = lambda *progress: None
+    summaries: dict[str, dict[str, float | None]] = field(default_factory=dict)  # by fit's name
+
+    def fit(
+        self,
+        name: str,
+        objective: Objective,
+        schedule: Schedule,
+        *,
+        train: Sequence[Example] | None = None,
+        validation: Sequence[Example] | None = None,
+        seed: int | None = None,
+        initial: Weights | None = None,
+    ) -> Fitted:
+        """Trains one network, from `initial` weights if given; the result has `.weights`.
+
+        `train`, `validation` and `seed` default to the run's. Call it once for each submodel or
+        ensemble member. The result is kept in the store under a hash of every argument but
+        `name`, so that the same call from any recipe or later run trains nothing, or resumes.
+        """
+        train = self.train if train is None else train
+        validation = self.validation if validation is None else validation
+        seed = self.seed if seed is None else seed
+        keys = [
+            [example.key(objective.reads()) for example in part] for part in (train, validation)
+        ]
+        key = fingerprint(objective, objective.revision, schedule, keys, seed, initial)
+        checkpoint = self.store.root / f"training/checkpoints/{key}.safetensors"
+
+        fitted = read_checkpoint(checkpoint)
+        if fitted is None or fitted.state:
+            train_items, validation_items = self._items(objective, train, validation)
+            if not len(train_items):
+                raise InputError(
+                    f"{name}: none of the {len(train)} training videos has truth and "
+                    f"features ({', '.join(objective.reads())}) that it can learn from"
+                )
+            logs = self.store.root / f"training/logs/{name}-{key[:8]}"
+            scratch = f"{tempfile.gettempdir()}/adpipe-shards-{secrets.token_hex(8)}"
+            job = Job(
+                objective, schedule, train_items, validation_items, seed, initial,
+                checkpoint, logs, scratch,
+            )  # fmt: skip
+            self._trainer.fit(job, partial(self.observer, name, schedule))
+            fitted = read_checkpoint(checkpoint)
+        assert fitted is not None
+        self.summaries[name] = fitted.summary()
+        return fitted
+
+    @property
+    def _trainer(self) -> Trainer:
+        return self.trainer or LocalTrainer(self.device)
+
+    def _items(self, objective: Objective, *parts: Sequence[Example]) -> list[shards.Items]:
+        """The items of each part, in the order of its examples."""
+        reads = objective.reads()
+        examples = {e.key(reads): e for part in (self.pool, *parts) for e in part}
+        numbers = {key: number for number, key in enumerate(examples)}
+        wanted = [[numbers[example.key(reads)] for example in part] for part in parts]
+        needed = {number // VIDEOS_A_PACK for part in wanted for number in part}
+
+        how = fingerprint(type(objective).__qualname__, objective.revision, objective.preparation())
+        keys, packs, members = list(examples), [], []
+        for start in sorted(pack * VIDEOS_A_PACK for pack in needed):
+            chunk = keys[start : start + VIDEOS_A_PACK]
+            stem = self.store.root / f"training/shards/{fingerprint(how, chunk)}"
+            packs.append((stem, [examples[key] for key in chunk]))
+            members.append(range(start, start + len(chunk)))
+        rows = self._trainer.map(partial(_pack, objective), packs, objective.prepares_on_gpu)
+        items = shards.join(list(zip((stem for stem, _ in packs), rows, members, strict=True)))
+        return [items.take(_rows_of(items.rows["video"], part)) for part in wanted]
+
+
+def _pack(objective: Objective, pack: tuple[Location, Sequence[Example]]) -> np.ndarray:
+    stem, examples = pack
+    return shards.pack(objective, examples, stem)
+
+
+def _rows_of(videos: np.ndarray, wanted: Sequence[int]) -> np.ndarray:
+    """Indices into the sorted `videos`."""
+    starts, ends = np.searchsorted(videos, wanted), np.searchsorted(videos, wanted, "right")
+    return np.concatenate([np.zeros(0, int), *map(np.arange, starts, ends)])

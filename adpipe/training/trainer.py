@@ -1,0 +1,46 @@
+"""Where a recipe's work runs. This process is one choice, and runners/ray_train.py the other."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol, TypeVar
+
+from adpipe.encoders.feature import Device
+from adpipe.training.checkpoint import Epoch
+from adpipe.training.fit import Job, fit
+from adpipe.training.learner import Worker
+from adpipe.training.loader import prefetched
+
+A = TypeVar("A")
+T = TypeVar("T")
+
+MOST_LOADER_THREADS = 8
+
+
+class Trainer(Protocol):
+    def map(self, work: Callable[[A], T], parts: Sequence[A], on_gpu: bool) -> Iterator[T]:
+        """In order. `on_gpu` asks for a GPU for each call, if training has any."""
+
+    def fit(self, job: Job, report: Callable[[Sequence[Epoch]], None]) -> None: ...
+
+
+@dataclass(frozen=True)
+class LocalTrainer:
+    device: Device
+
+    def map(self, work: Callable[[A], T], parts: Sequence[A], on_gpu: bool) -> Iterator[T]:
+        return map(work, parts)
+
+    def fit(self, job: Job, report: Callable[[Sequence[Epoch]], None]) -> None:
+        stream = partial(prefetched, threads=loader_threads(self.device.kind))
+        try:
+            fit(job, Worker(self.device.kind, stream=stream), report)
+        finally:
+            shutil.rmtree(job.scratch, ignore_errors=True)
+
+
+def loader_threads(device_kind: str) -> int:
+    """A CPU's cores are busy with the network, and one thread keeps ahead of them."""
+    return min(os.cpu_count() or 1, MOST_LOADER_THREADS) if device_kind == "cuda" else 1
