@@ -1,1 +1,49 @@
 """Truth files and tag vocabularies."""
+
+from collections.abc import Collection, Sequence
+
+from adpipe.errors import InputError
+from adpipe.metrics.records import Scene, Span
+from adpipe.store.ids import extension
+from adpipe.store.location import Location
+from adpipe.truth import plain, sponsorblock
+from adpipe.truth.collector import Collector
+from adpipe.truth.matching import match_truth
+from adpipe.truth.records import Truth, VideoTruth
+from adpipe.truth.sheets import open_sheet
+from adpipe.truth.sponsorblock import LEAST_VOTES
+from adpipe.truth.tencent import read_tencent
+from adpipe.truth.text_files import is_json
+
+__all__ = ["LEAST_VOTES", "Scene", "Span", "Truth", "VideoTruth", "match_truth", "read_truth"]
+
+
+def read_truth(
+    location: Location,
+    task: str,
+    *,
+    vocabulary: Sequence[str] | None = None,
+    video_ids: Collection[str] | None = None,
+    min_votes: int = LEAST_VOTES,
+) -> Truth:
+    """Reads any form of truth for the task "scenes" or "sponsors", told apart by content.
+
+    With a `vocabulary`, tags are spelled as it has them, and any other tag is an error. With
+    `video_ids`, the result is matched to them, as by `match_truth`.
+    """
+    collector = Collector(location, task, vocabulary)
+    if extension(location.name) != "parquet" and is_json(location):
+        if task != "scenes":
+            raise InputError(f"{location}: JSON truth holds scenes; sponsors come in a CSV")
+        truth = read_tencent(location, collector)
+    else:
+        with open_sheet(location, sponsorblock.DUMP, sponsorblock.EXTRACT, plain.LAYOUT) as sheet:
+            if sheet.layout is plain.LAYOUT:
+                truth = plain.read_plain(sheet, collector)
+            elif task != "sponsors":
+                raise InputError(f"{location}: holds sponsors; scenes need video,start,end,tags")
+            elif sheet.layout is sponsorblock.DUMP:
+                truth = sponsorblock.read_dump(sheet, video_ids, min_votes)
+            else:
+                truth = sponsorblock.read_extract(sheet, min_votes)
+    return truth if video_ids is None else match_truth(truth, video_ids)

@@ -1,0 +1,103 @@
+"""Gathers a truth file's rows into videos, and checks them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from adpipe.errors import InputError
+from adpipe.metrics.records import Scene, Span
+from adpipe.store.location import Location
+from adpipe.truth.records import Truth, VideoTruth
+from adpipe.truth.text_files import suggestion
+from adpipe.truth.vocabulary import distinct_tags, same_tag_key
+
+_ROUNDING_S = 0.011  # scenes may overlap by this much
+_SPLITS = {
+    "train": "train",
+    "training": "train",
+    "test": "test",
+    "testing": "test",
+} | dict.fromkeys(("validation", "val", "valid", "dev"), "validation")
+
+
+@dataclass
+class _Video:
+    spans: dict[Span, list[str]] = field(default_factory=dict)  # rows with equal times are one
+    places: dict[Span, int] = field(default_factory=dict)
+    tags: list[str] = field(default_factory=list)
+    facts: dict[str, str] = field(default_factory=dict)
+
+
+class Collector:
+    """Its methods raise ValueError with the cause; the reader adds the file and line."""
+
+    def __init__(self, location: Location, task: str, vocabulary: Sequence[str] | None) -> None:
+        self._location = location
+        self._task = task
+        self._closed = vocabulary is not None
+        self._tags = distinct_tags(vocabulary or ())
+        self._videos: dict[str, _Video] = {}
+
+    def knows(self, tag: str) -> bool:
+        return same_tag_key(tag) in self._tags
+
+    def add(self, name: str, span: Span | None, tags: Iterable[str], place: int) -> None:
+        """`place` is whatever `finish` can turn into a line."""
+        if not name:
+            raise ValueError("names no video")
+        video = self._videos.setdefault(name, _Video())
+        spelled = [self._spelled(tag) for tag in tags] if self._task == "scenes" else []
+        if span is None:
+            video.tags += spelled
+        elif span.end_s == span.start_s:
+            raise ValueError(f"ends where it starts, at {span.start_s:g} s")
+        else:
+            video.spans.setdefault(span, []).extend(spelled)
+            video.places.setdefault(span, place)
+
+    def describe(self, name: str, group: str, split: str) -> None:
+        """One of a video's rows is enough to give its group or split."""
+        if split and split.lower() not in _SPLITS:
+            raise ValueError(f"the split is train, validation or test, not {split!r}")
+        facts = self._videos[name].facts
+        for fact, value in (("group", group), ("split", _SPLITS.get(split.lower()))):
+            if value and facts.setdefault(fact, value) != value:
+                raise ValueError(f"{name} has the {fact} {value!r} here, and {facts[fact]!r} above")
+
+    def finish(self, line_of: Callable[[int], int] = int) -> Truth:
+        if not self._videos:
+            raise InputError(f"{self._location}: names no video")
+        videos = {name: self._video(name, video, line_of) for name, video in self._videos.items()}
+        return Truth(self._location, videos, list(self._tags.values()))
+
+    def _spelled(self, tag: str) -> str:
+        if self._closed and not self.knows(tag):
+            hint = suggestion(tag, self._tags.values())
+            raise ValueError(f"unknown tag {tag!r}: it is not in the vocabulary{hint}")
+        return self._tags.setdefault(same_tag_key(tag), tag)
+
+    def _video(self, name: str, video: _Video, line_of: Callable[[int], int]) -> VideoTruth:
+        spans = sorted(video.spans)
+        group, split = video.facts.get("group"), video.facts.get("split")
+        if self._task == "sponsors":
+            return VideoTruth(sponsors=joined(spans), group=group, split=split)
+        for one, other in pairwise(spans):
+            if other.start_s < one.end_s - _ROUNDING_S:
+                raise InputError(
+                    f"{self._location}, line {line_of(video.places[other])}: in {name}, the scene "
+                    f"from {other.start_s:g} to {other.end_s:g} s overlaps the one from "
+                    f"{one.start_s:g} to {one.end_s:g} s (line {line_of(video.places[one])})"
+                )
+        scenes = tuple(Scene(*span, tuple(dict.fromkeys(video.spans[span]))) for span in spans)
+        return VideoTruth(scenes, (), tuple(dict.fromkeys(video.tags)), group, split)
+
+
+def joined(spans: Iterable[Span]) -> tuple[Span, ...]:
+    """Sponsor spans that overlap are one break."""
+    breaks: list[Span] = []
+    for span in sorted(spans):
+        if breaks and span.start_s < breaks[-1].end_s:
+            breaks[-1] = Span(breaks[-1].start_s, max(breaks[-1].end_s, span.end_s))
+        else:
+            breaks.append(span)
+    return tuple(breaks)

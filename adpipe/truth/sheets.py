@@ -1,0 +1,165 @@
+"""The one reader of CSV files, as spreadsheets and people save them, and of Parquet lists."""
+
+import csv
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from adpipe.errors import InputError
+from adpipe.store.ids import extension
+from adpipe.store.location import Location
+from adpipe.truth.text_files import open_text, read_parquet
+
+SEPARATORS = ",;\t|"
+_HEAD_LINES = 50  # a title and notes may stand above the header
+_UNIT = re.compile(r"[(\[（].*|[\W_]+")
+_GUARDED = ("'=", "'+", "'-", "'@")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns that a kind of file may have."""
+
+    names: Mapping[str, Sequence[str]]  # column -> its headings, best first, as `heading` has them
+    required: tuple[str, ...]
+    # Recognises the first row of a file with no header, whose columns are in the order of `names`.
+    headless: Callable[[list[str]], bool] | None = None
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """`rows` streams (line number, raw cells), without empty rows, comments or repeated headers."""
+
+    location: Location
+    layout: Layout
+    separator: str
+    header: list[str]  # empty if the file has none
+    columns: dict[str, int]
+    rows: Iterator[tuple[int, list[str]]]
+
+    def cell(self, cells: list[str], column: str) -> str:
+        """Empty where the file or the row lacks the column."""
+        index = self.columns.get(column, len(cells))
+        return clean_cell(cells[index]) if index < len(cells) else ""
+
+    def overflow(self, cells: list[str]) -> list[str]:
+        """Cells beyond the last heading: the sign of a separator inside an unquoted value."""
+        width = len(self.header) or len(self.columns)
+        return [clean_cell(cell) for cell in cells[width:] if cell.strip()]
+
+    def error(self, line: int, problem: object) -> InputError:
+        unit = "line" if self.separator else "row"
+        return InputError(f"{self.location}, {unit} {line}: {problem}")
+
+
+def clean_cell(cell: str) -> str:
+    """Also drops the apostrophe that keeps a spreadsheet from running a cell as a formula."""
+    cell = cell.strip().strip("\u200b\ufeff")
+    return cell[1:] if cell.startswith(_GUARDED) else cell
+
+
+def heading(cell: str) -> str:
+    """Reads "Start time (s)" as "starttime"."""
+    return _UNIT.sub("", cell.casefold())
+
+
+@contextmanager
+def open_sheet(location: Location, *layouts: Layout) -> Iterator[Sheet]:
+    """Reads the file in the first of the layouts that fits it."""
+    if extension(location.name) == "parquet":
+        yield _parquet_sheet(location, layouts)
+        return
+    with open_text(location) as file:
+        head = list(islice(file, _HEAD_LINES))
+        yield _text_sheet(location, head, file, layouts)
+
+
+def _text_sheet(
+    location: Location, head: list[str], rest: Iterable[str], layouts: Sequence[Layout]
+) -> Sheet:
+    for number, line in enumerate(head):
+        # Widest first: a header that splits into columns is not one long heading.
+        splits = {mark: split_line(line, mark) for mark in SEPARATORS}
+        for mark, cells in sorted(splits.items(), key=lambda split: -len(split[1])):
+            for layout in layouts:
+                if columns := _columns(location, cells, layout):
+                    header, first = _trimmed(cells), number + 1
+                elif cells and layout.headless and layout.headless([*map(clean_cell, cells)]):
+                    columns = {column: index for index, column in enumerate(layout.names)}
+                    header, first = [], number
+                else:
+                    continue
+                rows = _rows(location, chain(head[first:], rest), mark, first, header and cells)
+                return Sheet(location, layout, mark, header, columns, rows)
+    raise _no_header(location, next((line.strip() for line in head if line.strip()), ""), layouts)
+
+
+def _parquet_sheet(location: Location, layouts: Sequence[Layout]) -> Sheet:
+    table = read_parquet(location)
+    for layout in layouts:
+        if columns := _columns(location, table.column_names, layout):
+            records = zip(*(column.to_pylist() for column in table.columns), strict=True)
+            rows = enumerate(([*map(_as_text, record)] for record in records), 1)
+            return Sheet(location, layout, "", table.column_names, columns, rows)
+    raise _no_header(location, ",".join(table.column_names), layouts)
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, list):
+        return "|".join(map(_as_text, value))
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return "" if value is None else str(value)
+
+
+def split_line(line: str, separator: str) -> list[str]:
+    return next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True))
+
+
+def _rows(
+    location: Location, lines: Iterable[str], separator: str, skipped: int, header: list[str]
+) -> Iterator[tuple[int, list[str]]]:
+    # Strict, or a quote that is never closed would swallow the rest of the file unnoticed.
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    line = skipped + 1
+    try:
+        for cells in reader:
+            if any(map(str.strip, cells)) and cells != header and not cells[0].startswith("# "):
+                yield line, cells
+            line = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{location}, line {line}: a quote is out of place ({error})") from None
+
+
+def _trimmed(header: list[str]) -> list[str]:
+    names = [clean_cell(cell) for cell in header]
+    while not names[-1]:
+        names.pop()
+    return names
+
+
+def _columns(location: Location, cells: list[str], layout: Layout) -> dict[str, int]:
+    """Empty unless the cells are a header with every required column."""
+    headings = [heading(cell) for cell in cells]
+    columns: dict[str, int] = {}
+    for column, names in layout.names.items():
+        found = (headings.index(name) for name in names if name in headings)
+        if (index := next((i for i in found if i not in columns.values()), None)) is not None:
+            columns[column] = index
+    if not set(layout.required) <= set(columns):
+        return {}
+    for index in columns.values():
+        if headings.count(headings[index]) > 1:
+            raise InputError(f"{location}: two columns are named {cells[index].strip()!r}")
+    return columns
+
+
+def _no_header(location: Location, first_line: str, layouts: Sequence[Layout]) -> InputError:
+    if not first_line:
+        return InputError(f"{location}: is empty")
+    wanted = ",".join(layouts[-1].required)
+    return InputError(
+        f"{location}: found no header with the columns {wanted}; it begins {first_line[:80]!r}"
+    )

@@ -1,0 +1,72 @@
+"""Opens the files that users write, and words what is wrong with them."""
+
+import io
+import json
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+from typing import Any, TextIO
+
+import pyarrow as pa
+
+from adpipe.errors import InputError
+from adpipe.store.ids import extension
+from adpipe.store.location import Location
+
+
+@contextmanager
+def open_text(location: Location) -> Iterator[TextIO]:
+    if extension(location.name) in ("xlsx", "xls", "ods", "numbers"):
+        raise InputError(f"{location}: is a workbook; save it as CSV (UTF-8)")
+    _require_file(location)
+    with io.TextIOWrapper(location.open(), encoding="utf-8-sig") as file:
+        try:
+            yield file
+        except UnicodeDecodeError:
+            raise _not_utf8(location) from None
+
+
+def read_text(location: Location) -> str:
+    with open_text(location) as file:
+        return file.read()
+
+
+def is_json(location: Location) -> bool:
+    with open_text(location) as file:
+        return file.read(1000).lstrip().startswith(("{", "[")) and extension(location.name) != "csv"
+
+
+def parse_json(
+    location: Location, text: str, pairs: Callable[[list[tuple[str, Any]]], Any] | None = None
+) -> Any:
+    try:
+        return json.loads(text, object_pairs_hook=pairs)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{location}, line {error.lineno}: not valid JSON ({error.msg})") from None
+    except (RecursionError, ValueError) as error:
+        raise InputError(f"{location}: {error}") from None
+
+
+def read_parquet(location: Location) -> pa.Table:
+    import pyarrow.parquet as pq
+
+    _require_file(location)
+    try:
+        return pq.ParquetFile(pa.BufferReader(location.read())).read()
+    except (pa.ArrowException, OSError):
+        raise InputError(f"{location}: not a Parquet file, or a damaged one") from None
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """The end of a message about a misspelled word; empty if nothing is near."""
+    near = get_close_matches(word, list(known), n=1)
+    return f"; did you mean {near[0]!r}?" if near else ""
+
+
+def _require_file(location: Location) -> None:
+    if location.stat() is None:
+        raise InputError(f"{location}: no such file")
+
+
+def _not_utf8(location: Location) -> InputError:
+    return InputError(f'{location}: not UTF-8 text; save it as UTF-8 (in Excel, "CSV UTF-8")')
