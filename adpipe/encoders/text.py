@@ -1,0 +1,137 @@
+"""What is said in each second, as a multilingual MiniLM's token states.
+
+Case and punctuation are dropped first, so that automatic captions, people's captions and speech
+recognition look alike. A second in which nothing is said has no row.
+"""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from adpipe.encoders import runtime
+from adpipe.encoders.feature import Device, Feature, FeatureSettings
+from adpipe.encoders.weights import pretrained
+from adpipe.store.feature_rows import FeatureRows
+
+if TYPE_CHECKING:
+    import torch
+    from tokenizers import Tokenizer
+
+MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+LAYERS = 9  # of 12: the last ones blur a window into one meaning, and place edges worse
+WIDTH = 384
+WINDOW = 78  # tokens that the network sees at once
+MARGIN = 7  # of them, at each end, are context only
+WINDOWS_AT_ONCE = 256
+LONGEST_TOKEN_S = 0.4  # a word that lasts longer than this for each token ends in a pause
+START, PAD, END = 0, 1, 2
+DEFINITION = {"weights": MODEL, "layers": LAYERS, "window": WINDOW, "revision": 1}
+
+# Marks inside a word ("it's", "shop.com/deal") stay, as do those that are spoken ("%", "$").
+_PUNCTUATION = re.compile(
+    r"(?<![a-z0-9])[.,:/]|[.,:/](?![a-z0-9])|(?<!\w)'|'(?!\w)"
+    r"|[-!?;\"()\[\]<>*_~¡¿«»،؟।\u2010-\u2026♪♫、。〈-】]"
+)
+
+
+def plain(word: str) -> str:
+    folded = unicodedata.normalize("NFKC", word).lower().replace("’", "'")
+    return _PUNCTUATION.sub(" ", folded).strip()
+
+
+@dataclass(frozen=True)
+class TextEncoder:
+    network: runtime.Runtime
+
+    def __call__(self, transcripts: Sequence[FeatureRows]) -> list[FeatureRows]:
+        return [self._encode(transcript) for transcript in transcripts]
+
+    def _encode(self, transcript: FeatureRows) -> FeatureRows:
+        tokens, times_s = timed_tokens(transcript)
+        if not len(tokens):
+            return FeatureRows()
+        seconds, step, counts = np.unique(times_s // 1, return_inverse=True, return_counts=True)
+        sums = np.zeros((len(seconds), WIDTH), np.float32)
+        windows, positions = token_windows(tokens)
+        for first in range(0, len(windows), WINDOWS_AT_ONCE):
+            batch = slice(first, first + WINDOWS_AT_ONCE)
+            kept = positions[batch] >= 0
+            np.add.at(sums, step[positions[batch][kept]], self.network(windows[batch])[kept])
+        return FeatureRows(seconds, seconds + 1, (sums / counts[:, None]).astype(np.float16))
+
+
+def timed_tokens(transcript: FeatureRows) -> tuple[np.ndarray, np.ndarray]:
+    """Each token's id, and the time at which it is said."""
+    words = [plain(word) for word in transcript.text]
+    encoding = _tokenizer().encode(words, is_pretokenized=True, add_special_tokens=False)
+    word = np.array(encoding.word_ids, int)
+    counts = np.bincount(word)[word]
+    place = np.arange(len(word)) - np.searchsorted(word, word)
+    token_s = np.minimum((transcript.end_s - transcript.start_s)[word] / counts, LONGEST_TOKEN_S)
+    return np.array(encoding.ids, np.int64), transcript.start_s[word] + (place + 0.5) * token_s
+
+
+def token_windows(tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Overlapping windows of one shape, and the token that each place answers for (else -1)."""
+    stride = WINDOW - 2 * MARGIN
+    owned = range(0, len(tokens), stride)
+    windows = np.full((len(owned), WINDOW + 2), PAD, np.int64)
+    positions = np.full(windows.shape, -1)
+    for row, first in enumerate(owned):
+        left = max(0, min(first - MARGIN, len(tokens) - WINDOW))
+        seen = [START, *tokens[left : left + WINDOW], END]
+        windows[row, : len(seen)] = seen
+        own = np.arange(first, min(first + stride, len(tokens)))
+        positions[row, own - left + 1] = own
+    return windows, positions
+
+
+@cache
+def _tokenizer() -> Tokenizer:
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(str(pretrained(MODEL) / "tokenizer.json"))
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    return tokenizer
+
+
+def _build() -> torch.nn.Module:
+    from adpipe.models.token_states import TokenStates
+
+    return TokenStates(pretrained(MODEL), LAYERS, PAD)
+
+
+def _samples() -> list[tuple[np.ndarray, ...]]:
+    """Model-written talk in several languages. The last window is short, so padding is seen."""
+    text = Path(__file__).with_name("text_calibration.txt").read_text("utf-8")
+    tokens = np.array(_tokenizer().encode(plain(text), add_special_tokens=False).ids)
+    windows = np.concatenate([token_windows(tokens)[0], token_windows(tokens[:20])[0]])
+    return [(window[None],) for window in windows]
+
+
+NETWORK = runtime.Network("text", DEFINITION, _build, _samples, transformer=True)
+
+
+def feature(settings: FeatureSettings) -> Feature:
+    def prepare(device: Device) -> None:
+        pretrained(MODEL)
+        runtime.prepare(NETWORK, device)
+
+    return Feature(
+        "text",
+        DEFINITION,
+        load=lambda device: TextEncoder(runtime.load(NETWORK, device)),
+        upstream="transcript",
+        prepare=prepare,
+        cpu_s=0.001,
+        stored_bytes=700,
+    )
