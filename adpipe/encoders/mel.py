@@ -26,16 +26,16 @@ def feature(settings: FeatureSettings) -> Feature:
 
 
 @cache
-def mel_filters() -> np.ndarray:
+def mel_filters(window: int = MEL.window, bands: int = MEL.bands) -> np.ndarray:
     """librosa's filter bank, kept on disk because importing it costs each worker a second."""
 
     def build(folder: Path) -> None:
         import librosa
 
-        filters = librosa.filters.mel(sr=SAMPLE_RATE, n_fft=MEL.window, n_mels=MEL.bands)
+        filters = librosa.filters.mel(sr=SAMPLE_RATE, n_fft=window, n_mels=bands)
         np.save(folder / "filters.npy", filters)
 
-    return np.load(prepared(f"mel-{SAMPLE_RATE}-{MEL.window}-{MEL.bands}", build) / "filters.npy")
+    return np.load(prepared(f"mel-{SAMPLE_RATE}-{window}-{bands}", build) / "filters.npy")
 
 
 def _prepare(device: Device) -> None:
