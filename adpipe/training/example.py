@@ -1,17 +1,12 @@
 """One video to learn from."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.features import StoredVideo
 from adpipe.training.fingerprint import fingerprint
-
-if TYPE_CHECKING:
-    from adpipe.truth.records import VideoTruth
+from adpipe.truth.records import VideoTruth
 
 
 @dataclass(frozen=True)
@@ -33,4 +28,5 @@ class Example:
     def key(self, features: Iterable[str]) -> str:
         """Changes with the video, its truth, or the definition of one of these features."""
         refs = [self.video.refs.get(name) for name in features]
-        return fingerprint(self.video.content_hash, refs, self.truth)
+        truth = self.truth
+        return fingerprint(self.video.content_hash, refs, truth.scenes, truth.sponsors, truth.tags)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import torch
@@ -21,9 +20,7 @@ class Worker:
     rank: int = 0
     count: int = 1
     parallel: Callable[[torch.nn.Module], torch.nn.Module] = lambda module: module
-    stream: Callable[[BatchMaker, Sequence[Order]], Iterator[Batch]] = partial(
-        prefetched, threads=1
-    )
+    stream: Callable[[BatchMaker, Sequence[Order]], Iterator[Batch]] = prefetched
 
     def total(self, value: torch.Tensor) -> torch.Tensor:
         """Summed over the workers."""

@@ -34,7 +34,7 @@ class BatchMaker:
         return self.objective.collate(self.items.read(order.indices, self.scratch), rng)
 
 
-def prefetched(make: BatchMaker, orders: Sequence[Order], threads: int) -> Iterator[Batch]:
+def prefetched(make: BatchMaker, orders: Sequence[Order], threads: int = 1) -> Iterator[Batch]:
     """In order, from threads: reading, copying and JPEG decoding all release Python's lock."""
     ahead: deque[Future[Batch]] = deque()
     with ThreadPoolExecutor(threads) as pool:

@@ -35,8 +35,6 @@ class Objective(ABC):
     """
 
     revision: ClassVar[int] = 1
-    # `prepare` runs a network, on CUDA where torch finds it: a cluster gives it a GPU.
-    prepares_on_gpu: ClassVar[bool] = False
     # `collate` is costly: a cluster streams batches through Ray Data, on any of its CPUs.
     decodes_pictures: ClassVar[bool] = False
 

@@ -108,7 +108,7 @@ class Run(Generic[S]):
             stem = self.store.root / f"training/shards/{fingerprint(how, chunk)}"
             packs.append((stem, [examples[key] for key in chunk]))
             members.append(range(start, start + len(chunk)))
-        rows = self._trainer.map(partial(_pack, objective), packs, objective.prepares_on_gpu)
+        rows = self._trainer.map(partial(_pack, objective), packs)
         items = shards.join(list(zip((stem for stem, _ in packs), rows, members, strict=True)))
         return [items.take(_rows_of(items.rows["video"], part)) for part in wanted]
 

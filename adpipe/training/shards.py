@@ -96,8 +96,7 @@ def _prepared(
     def prepare(example: Example) -> list[tuple[bytes, int]]:
         return [(_encode(item), objective.length(item)) for item in objective.prepare(example)]
 
-    waits_for_reads = not examples[0].video.store.root.is_local and not objective.prepares_on_gpu
-    readers = REMOTE_READERS if waits_for_reads else 1
+    readers = 1 if examples[0].video.store.root.is_local else REMOTE_READERS
     with ThreadPoolExecutor(readers) as pool:
         for start in range(0, len(examples), readers):
             yield from pool.map(prepare, examples[start : start + readers])

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Protocol, TypeVar
@@ -20,8 +20,8 @@ MOST_LOADER_THREADS = 8
 
 
 class Trainer(Protocol):
-    def map(self, work: Callable[[A], T], parts: Sequence[A], on_gpu: bool) -> Iterator[T]:
-        """In order. `on_gpu` asks for a GPU for each call, if training has any."""
+    def map(self, work: Callable[[A], T], parts: Sequence[A]) -> list[T]:
+        """In order. The calls are spread over the workers, and may use their GPUs."""
 
     def fit(self, job: Job, report: Callable[[Sequence[Epoch]], None]) -> None: ...
 
@@ -30,8 +30,8 @@ class Trainer(Protocol):
 class LocalTrainer:
     device: Device
 
-    def map(self, work: Callable[[A], T], parts: Sequence[A], on_gpu: bool) -> Iterator[T]:
-        return map(work, parts)
+    def map(self, work: Callable[[A], T], parts: Sequence[A]) -> list[T]:
+        return [work(part) for part in parts]
 
     def fit(self, job: Job, report: Callable[[Sequence[Epoch]], None]) -> None:
         stream = partial(prefetched, threads=loader_threads(self.device.kind))

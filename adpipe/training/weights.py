@@ -6,6 +6,7 @@ from typing import TypeVar
 import numpy as np
 import torch
 
+from adpipe.errors import InputError
 from adpipe.training.recipe import Weights
 
 N = TypeVar("N", bound=torch.nn.Module)
@@ -17,6 +18,12 @@ def weights_of(network: torch.nn.Module) -> Weights:
 
 def with_weights(network: N, weights: Mapping[str, np.ndarray]) -> N:
     """The network, in evaluation mode. Weights stored as float16 take the network's precision."""
+    shapes = {name: tuple(value.shape) for name, value in network.state_dict().items()}
+    if misfits := shapes.items() ^ {name: value.shape for name, value in weights.items()}.items():
+        raise InputError(
+            f"the model's weights do not fit the network that its settings describe (see "
+            f"{min(misfits)[0]}); with --init, leave the settings that shape it as they are"
+        )
     network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
     return network.eval()
 
