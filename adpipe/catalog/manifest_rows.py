@@ -63,21 +63,26 @@ def _text_rows(text: str) -> Iterator[ManifestRow]:
 
 
 def _sheet_row(sheet: Sheet, others: dict[str, int], line: int, cells: list[str]) -> ManifestRow:
-    if sheet.overflow(cells):
-        raise sheet.error(
-            line, f"has more cells than columns; put quotes around a value with {sheet.separator!r}"
-        )
+    try:
+        sheet.require_fit(cells)
+        tasks = _tasks(sheet.cell(cells, "tasks"))
+    except ValueError as error:
+        raise sheet.error(line, error) from None
     if not (path := sheet.cell(cells, "path")):
         raise sheet.error(line, "names no file")
-    tasks = tuple(dict.fromkeys(re.findall(r"\w+", sheet.cell(cells, "tasks").lower())))
-    for task in tasks:
-        if task not in TASKS:
-            known = " and ".join(TASKS)
-            raise sheet.error(line, f"the tasks are {known}, not {task!r}{suggestion(task, TASKS)}")
     cells = cells + [""] * (len(sheet.header) - len(cells))
     columns = {name: redact(clean_cell(cells[index])) for name, index in others.items()}
     video_id, captions = sheet.cell(cells, "id"), sheet.cell(cells, "captions")
     return ManifestRow(line, path, video_id, captions, tasks or None, columns)
+
+
+def _tasks(cell: str) -> tuple[str, ...]:
+    tasks = tuple(dict.fromkeys(re.findall(r"\w+", cell.lower())))
+    for task in tasks:
+        if task not in TASKS:
+            known = " and ".join(TASKS)
+            raise ValueError(f"the tasks are {known}, not {task!r}{suggestion(task, TASKS)}")
+    return tasks
 
 
 def _other_columns(sheet: Sheet) -> dict[str, int]:

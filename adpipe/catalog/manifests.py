@@ -44,8 +44,8 @@ def _refuse_duplicates(manifest: Location, rows: list[ManifestRow]) -> None:
     for row in rows:
         if (first := lines.setdefault(_video_id(row), row.line)) != row.line:
             raise InputError(
-                f"{manifest}, line {row.line}: duplicate id {_video_id(row)!r}, as on line {first}; "
-                "remove one, or give each its own in an `id` column"
+                f"{manifest}, line {row.line}: duplicate id {_video_id(row)!r}, as on line "
+                f"{first}; remove one, or give each its own in an `id` column"
             )
 
 

@@ -27,7 +27,6 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            ctx.default_map = read_defaults(ctx, self)
             return super().invoke(ctx)
         except AdpipeError as error:
             click.echo(f"Error: {redact(str(error))}", err=True)
@@ -42,8 +41,10 @@ class Commands(click.Group):
     envvar="ADPIPE_CONFIG",
     help="Settings file; flags win over it.  [default: adpipe.toml, if present]",
 )
-def main(config: str | None) -> None:
+@click.pass_context
+def main(ctx: click.Context, config: str | None) -> None:
     """Scenes, tags and sponsor reads for video catalogs. Every path may be local or s3://."""
+    ctx.default_map = read_defaults(ctx, main, config)
 
 
 def run_job(command: str) -> None:

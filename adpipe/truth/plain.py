@@ -29,6 +29,7 @@ LAYOUT = Layout(
         "tags": ("tags", "tag", "labels", "label", "标签"),
         "group": ("group",),
         "split": ("split",),
+        "kind": ("kind",),
     },
     required=("video", "start", "end"),
 )
@@ -37,15 +38,24 @@ _NO_VALUE = frozenset({"", "-", "–", "—", "n/a", "na", "#n/a", "none", "null
 _OTHER_UNIT = re.compile(r"\b(ms|milliseconds?|frames?|min|minutes)\b", re.IGNORECASE)
 
 
-def read_plain(sheet: Sheet, collector: Collector) -> Truth:
+def read_plain(sheet: Sheet, task: str, collector: Collector) -> Truth:
     for line, cells in sheet.rows:
         try:
             name = sheet.cell(cells, "video")
-            collector.add(name, row_span(sheet, cells), _tags(sheet, cells, collector), line)
+            if is_about(sheet, cells, task):
+                collector.add(name, row_span(sheet, cells), _tags(sheet, cells, collector), line)
+            else:
+                collector.add(name, None, (), line)
             collector.describe(name, sheet.cell(cells, "group"), sheet.cell(cells, "split"))
         except ValueError as error:
             raise sheet.error(line, error) from None
     return collector.finish()
+
+
+def is_about(sheet: Sheet, cells: list[str], task: str) -> bool:
+    """adpipe's own CSV export mixes both tasks' rows, and says which in `kind`."""
+    other_kind = "sponsor" if task == "scenes" else "scene"
+    return sheet.cell(cells, "kind").lower() != other_kind
 
 
 def row_span(sheet: Sheet, cells: list[str]) -> Span | None:
@@ -69,9 +79,7 @@ def _tags(sheet: Sheet, cells: list[str], collector: Collector) -> list[str]:
     in_last_column = sheet.columns.get("tags") == len(sheet.header) - 1
     first = _filled(sheet.cell(cells, "tags"))
     if spilled and (not in_last_column or re.fullmatch(r"[\d.]+", first)):
-        raise ValueError(
-            f"has more cells than columns; put quotes around a value with {sheet.separator!r}"
-        )
+        sheet.require_fit(cells)
     tags = []
     for part in re.split(r"[|｜\n]", "|".join([first, *spilled])):
         # A tag of the vocabulary may itself hold a comma.

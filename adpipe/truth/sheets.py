@@ -49,6 +49,12 @@ class Sheet:
         width = len(self.header) or len(self.columns)
         return [clean_cell(cell) for cell in cells[width:] if cell.strip()]
 
+    def require_fit(self, cells: list[str]) -> None:
+        if self.overflow(cells):
+            raise ValueError(
+                f"has more cells than columns; put quotes around a value with {self.separator!r}"
+            )
+
     def error(self, line: int, problem: object) -> InputError:
         unit = "line" if self.separator else "row"
         return InputError(f"{self.location}, {unit} {line}: {problem}")
@@ -79,21 +85,34 @@ def open_sheet(location: Location, *layouts: Layout) -> Iterator[Sheet]:
 def _text_sheet(
     location: Location, head: list[str], rest: Iterable[str], layouts: Sequence[Layout]
 ) -> Sheet:
+    for number, separator, cells in _readings(head):
+        for layout in layouts:
+            if columns := _columns(location, cells, layout):
+                rows = _rows(location, chain(head[number:], rest), separator, number, cells)
+                return Sheet(location, layout, separator, _trimmed(cells), columns, rows)
+    for number, separator, cells in _readings(head):
+        for layout in layouts:
+            if layout.headless and layout.headless([*map(clean_cell, cells)]):
+                # Only a title may be skipped: a header that is not understood may mean anything.
+                if any(_is_tabular(line, separator) for line in head[:number]):
+                    raise _no_header(location, head, layouts)
+                columns = {column: index for index, column in enumerate(layout.names)}
+                rows = _rows(location, chain(head[number:], rest), separator, number, [])
+                return Sheet(location, layout, separator, [], columns, rows)
+    raise _no_header(location, head, layouts)
+
+
+def _readings(head: list[str]) -> Iterator[tuple[int, str, list[str]]]:
+    """Each line under each separator, the one that gives the most cells first."""
     for number, line in enumerate(head):
-        # Widest first: a header that splits into columns is not one long heading.
-        splits = {mark: split_line(line, mark) for mark in SEPARATORS}
-        for mark, cells in sorted(splits.items(), key=lambda split: -len(split[1])):
-            for layout in layouts:
-                if columns := _columns(location, cells, layout):
-                    header, first = _trimmed(cells), number + 1
-                elif cells and layout.headless and layout.headless([*map(clean_cell, cells)]):
-                    columns = {column: index for index, column in enumerate(layout.names)}
-                    header, first = [], number
-                else:
-                    continue
-                rows = _rows(location, chain(head[first:], rest), mark, first, header and cells)
-                return Sheet(location, layout, mark, header, columns, rows)
-    raise _no_header(location, next((line.strip() for line in head if line.strip()), ""), layouts)
+        splits = [(number, separator, split_line(line, separator)) for separator in SEPARATORS]
+        if line.strip() and not line.startswith("# "):
+            yield from sorted(splits, key=lambda split: -len(split[2]))
+
+
+def _is_tabular(line: str, separator: str) -> bool:
+    filled = [cell for cell in split_line(line, separator) if cell.strip()]
+    return len(filled) > 1 and not line.startswith("#")
 
 
 def _parquet_sheet(location: Location, layouts: Sequence[Layout]) -> Sheet:
@@ -103,7 +122,7 @@ def _parquet_sheet(location: Location, layouts: Sequence[Layout]) -> Sheet:
             records = zip(*(column.to_pylist() for column in table.columns), strict=True)
             rows = enumerate(([*map(_as_text, record)] for record in records), 1)
             return Sheet(location, layout, "", table.column_names, columns, rows)
-    raise _no_header(location, ",".join(table.column_names), layouts)
+    raise _no_header(location, [",".join(table.column_names)], layouts)
 
 
 def _as_text(value: object) -> str:
@@ -156,7 +175,8 @@ def _columns(location: Location, cells: list[str], layout: Layout) -> dict[str, 
     return columns
 
 
-def _no_header(location: Location, first_line: str, layouts: Sequence[Layout]) -> InputError:
+def _no_header(location: Location, head: list[str], layouts: Sequence[Layout]) -> InputError:
+    first_line = next((line.strip() for line in head if line.strip()), "")
     if not first_line:
         return InputError(f"{location}: is empty")
     wanted = ",".join(layouts[-1].required)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from adpipe.metrics.records import Span, iou
 from adpipe.store.ids import youtube_id
 from adpipe.truth.collector import joined
+from adpipe.truth.plain import SPAN_COLUMNS
 from adpipe.truth.records import Truth, VideoTruth
 from adpipe.truth.sheets import Layout, Sheet, clean_cell
 from adpipe.truth.values import parse_number, parse_span
@@ -26,10 +27,12 @@ DUMP = Layout(
     {"video": ("videoid",), "start": ("starttime",), "end": ("endtime",)}
     | {name: (name,) for name in ("votes", "category", "actiontype", "locked")}
     | {name: (name,) for name in ("hidden", "shadowhidden")},
-    required=("video", "start", "end", "votes", "category"),
+    required=("video", "start", "end", "category"),
 )
 EXTRACT = Layout(
-    {"video": (), "start": (), "end": (), "votes": ()}, ("video",), headless=_is_extract_row
+    SPAN_COLUMNS | {"votes": ("votes",)},
+    ("video", "start", "end", "votes"),
+    headless=_is_extract_row,
 )
 
 
@@ -48,7 +51,7 @@ def read_dump(sheet: Sheet, video_ids: Collection[str] | None, min_votes: int) -
         name = clean_cell(cells[column]) if column < len(cells) else ""
         if (wanted is None or name in wanted) and _is_shown_sponsor(sheet, cells):
             try:
-                votes = parse_number(sheet.cell(cells, "votes"))
+                votes = _votes(sheet.cell(cells, "votes") or "0")
                 start, end = (_number(sheet, cells, edge) for edge in ("start", "end"))
             except ValueError as error:
                 raise sheet.error(line, error) from None
@@ -62,20 +65,26 @@ def read_dump(sheet: Sheet, video_ids: Collection[str] | None, min_votes: int) -
 
 
 def read_extract(sheet: Sheet, min_votes: int) -> Truth:
-    """No header: video id, start, end and, optionally, votes."""
+    """Video id, start, end and votes. With no header, the votes may be left out."""
     found = defaultdict(list)
     for line, cells in sheet.rows:
         name, start, end, votes = (sheet.cell(cells, column) for column in EXTRACT.names)
         try:
-            if sheet.overflow(cells) or not name:
-                raise ValueError("expected a video, a start, an end and votes")
+            sheet.require_fit(cells)
+            if not name:
+                raise ValueError("names no video")
             span = parse_span(start, end, decimal_comma=sheet.separator == ";")
-            count = parse_number(re.sub(r"[,. ](?=\d{3}\b)", "", votes)) if votes else min_votes
+            count = _votes(votes) if votes else min_votes
         except ValueError as error:
             raise sheet.error(line, error) from None
         if count >= min_votes and span.start_s < span.end_s:
             found[name].append(_Submission(False, count, span))
     return Truth(sheet.location, _settled(found), [])
+
+
+def _votes(cell: str) -> float:
+    """A count has no decimals, so "10,343" and "10.343" are both thousands."""
+    return parse_number(re.sub(r"[,. ](?=\d{3}\b)", "", cell))
 
 
 def _number(sheet: Sheet, cells: list[str], column: str) -> float:

@@ -5,13 +5,14 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
-from typing import Any, TextIO
-
-import pyarrow as pa
+from typing import TYPE_CHECKING, Any, TextIO
 
 from adpipe.errors import InputError
 from adpipe.store.ids import extension
 from adpipe.store.location import Location
+
+if TYPE_CHECKING:
+    import pyarrow
 
 
 @contextmanager
@@ -32,8 +33,10 @@ def read_text(location: Location) -> str:
 
 
 def is_json(location: Location) -> bool:
+    if extension(location.name) in ("csv", "tsv", "parquet"):
+        return False
     with open_text(location) as file:
-        return file.read(1000).lstrip().startswith(("{", "[")) and extension(location.name) != "csv"
+        return file.read(1000).lstrip().startswith(("{", "["))
 
 
 def parse_json(
@@ -47,12 +50,13 @@ def parse_json(
         raise InputError(f"{location}: {error}") from None
 
 
-def read_parquet(location: Location) -> pa.Table:
+def read_parquet(location: Location, columns: list[str] | None = None) -> "pyarrow.Table":
+    import pyarrow as pa
     import pyarrow.parquet as pq
 
     _require_file(location)
     try:
-        return pq.ParquetFile(pa.BufferReader(location.read())).read()
+        return pq.ParquetFile(pa.BufferReader(location.read())).read(columns)
     except (pa.ArrowException, OSError):
         raise InputError(f"{location}: not a Parquet file, or a damaged one") from None
 

@@ -60,6 +60,23 @@ def parse_span(start: object, end: object, *, decimal_comma: bool = False) -> Sp
     return span
 
 
+def parse_guessed_span(start: object, end: object) -> Span:
+    """A model may well start a little before 0."""
+    span = Span(parse_number(start), parse_number(end))
+    if not -LATEST_S < span.start_s <= span.end_s < LATEST_S:
+        raise ValueError(f"{start} to {end} is not a span of a video, in seconds")
+    return span
+
+
+def parse_yes_or_no(text: str) -> bool:
+    """An empty cell is no."""
+    if text.lower() in ("true", "t", "yes", "y", "1", "1.0", "x"):
+        return True
+    if text.lower() in ("false", "f", "no", "n", "0", "0.0", ""):
+        return False
+    raise ValueError(f"{text!r} is neither true nor false")
+
+
 def _plain(text: str) -> str:
     return unicodedata.normalize("NFKC", text).strip().lower().replace("\u2212", "-")
 

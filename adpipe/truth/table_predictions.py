@@ -1,0 +1,91 @@
+"""Predictions from a folder of tables: adpipe's own, or a copy that another tool has rewritten."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from adpipe.errors import InputError
+from adpipe.metrics.scenes import SceneGuesses
+from adpipe.metrics.timeline import Spans
+from adpipe.store.location import Location
+from adpipe.store.rows import Sponsor
+from adpipe.store.schemas import SCHEMAS
+from adpipe.truth.predictions import ScenePredictions, SponsorPredictions
+from adpipe.truth.text_files import read_parquet
+
+_SPAN = ["video_id", "start_s", "end_s"]
+
+
+class LabelledVideo(NamedTuple):
+    duration_s: float | None = None
+    content_hash: str | None = None
+    model: str | None = None
+
+
+def labelled_videos(tables: Location, task: str) -> dict[str, LabelledVideo]:
+    """By id, the videos that the task was run on and that did not fail."""
+    videos = {}
+    for part in _parts(tables, "videos"):
+        for row in part.to_pylist():
+            ran = row.get(f"{task}_model", "")
+            if row.get("status", "ok") == "ok" and ran is not None:
+                facts = LabelledVideo(row.get("duration_s"), row.get("content_hash"), ran or None)
+                videos[row["video_id"]] = facts
+    return videos
+
+
+def table_scenes(tables: Location, videos: dict[str, LabelledVideo]) -> ScenePredictions:
+    segments = _read(tables, "segments", _SPAN)
+    tagged = _read(tables, "tags", [*_SPAN, "tag", "score", "selected"])
+    ids = {video_id: number for number, video_id in enumerate(videos)}
+    tags: dict[str, int] = {}
+
+    def spans(table: pa.Table) -> Spans:
+        video = _numbered(table["video_id"], ids)
+        return Spans(video, table["start_s"].to_numpy(), table["end_s"].to_numpy())
+
+    verdict = tagged["score"].to_numpy(), tagged["selected"].to_numpy()
+    guesses = SceneGuesses(spans(segments), spans(tagged), _numbered(tagged["tag"], tags), *verdict)
+    return ScenePredictions(list(ids), list(tags), guesses)
+
+
+def table_sponsors(tables: Location, videos: dict[str, LabelledVideo]) -> SponsorPredictions:
+    table = _read(tables, "sponsors", [*_SPAN, "score", "selected"])
+    rows: dict[str, list[Sponsor]] = {video_id: [] for video_id in videos}
+    for video_id, *row in zip(*(column.to_pylist() for column in table.columns), strict=True):
+        rows.setdefault(video_id, []).append(Sponsor(*row))
+    durations_s = {name: video.duration_s for name, video in videos.items() if video.duration_s}
+    return SponsorPredictions(rows, durations_s)
+
+
+def _parts(tables: Location, name: str, columns: list[str] | None = None) -> Iterator[pa.Table]:
+    files = sorted((file.location for file in (tables / name).files()), key=str)
+    for file in files:
+        if file.name.endswith(".parquet") and not file.name.startswith((".", "_")):
+            part = read_parquet(file, columns)
+            for column in set(columns or ["video_id"]).difference(part.column_names):
+                raise InputError(f"{file}: has no column {column!r}")
+            yield part
+
+
+def _read(tables: Location, name: str, columns: list[str]) -> pa.Table:
+    schema = pa.schema(SCHEMAS[name].field(column) for column in columns)
+    try:
+        parts = [part.select(columns).cast(schema) for part in _parts(tables, name, columns)]
+    except pa.ArrowException as error:
+        raise InputError(f"{tables / name}: {error}") from None
+    if not parts:
+        raise InputError(f"{tables}: has no table {name!r}; `adpipe label` writes the tables")
+    table = pa.concat_tables(parts)
+    if any(column.null_count for column in table.columns):
+        raise InputError(f"{tables / name}: has empty cells in {', '.join(columns)}")
+    return table
+
+
+def _numbered(column: pa.ChunkedArray, numbers: dict[str, int]) -> np.ndarray:
+    """Each row's number in `numbers`, which grows by the values that it lacks."""
+    encoded = column.dictionary_encode().combine_chunks()
+    new = [numbers.setdefault(value, len(numbers)) for value in encoded.dictionary.to_pylist()]
+    return np.array(new, dtype=np.int64)[encoded.indices.to_numpy()]
