@@ -18,12 +18,12 @@ def feature(settings: FeatureSettings) -> Feature:
     return Feature(
         name="transcript",
         definition={"revision": 1},
-        method={"speech_model": settings.speech_model, "revision": 0},
+        method={"speech_model": settings.speech_model, "revision": 1},
         reads=(WordChunk, SoundChunk),
         needs=Needs(speech=True),
         load=lambda device: TranscriptEncoder(settings.speech_model, device),
         prepare=lambda device: _prepare(settings.speech_model, device),
-        cpu_s=0.02,
+        cpu_s=0.025,
         stored_bytes=30,
     )
 
@@ -54,9 +54,9 @@ def _prepare(speech_model: str, device: Device) -> None:
 
 
 def _rows(chunk: WordChunk | None) -> FeatureRows:
-    # The notes of a later part win, so a part without words must not make any.
+    # The notes of a later part win, so a part must not note what it cannot tell.
     if chunk is None or not chunk.words:
         return FeatureRows()
-    notes = {"language": chunk.language, "source": chunk.source}
+    notes = {"source": chunk.source} | ({"language": chunk.language} if chunk.language else {})
     values = np.zeros((len(chunk.words), 0), np.float32)
     return FeatureRows(chunk.start_s, chunk.end_s, values, chunk.words, notes)

@@ -1,0 +1,1 @@
+"""Speech recognition: Silero finds the speech, and Whisper writes it down."""
