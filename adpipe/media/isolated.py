@@ -69,11 +69,15 @@ class IsolatedDecoder:
             raise DecoderLost(f"it crashed the decoder ({self._cause_of_death()})") from None
         finally:
             if answer is not True and not isinstance(answer, AdpipeError):
-                self.kill()
+                self._discard()
 
-    def kill(self) -> None:
+    def interrupt(self) -> None:
+        """Kills the child. Any thread may call this."""
         self._process.kill()
-        self._process.communicate()
+        self._process.wait()
+
+    def _discard(self) -> None:
+        self.interrupt()
         self._channel.close()
         self._log.close()
 

@@ -56,6 +56,10 @@ class FeatureStore:
     def folder(self, source: str) -> Location:
         return self.root / f"objects/{source[:2]}/{source}"
 
+    def object_prefixes(self) -> list[Location]:
+        """Between them these hold every object, a 256th each."""
+        return [self.root / f"objects/{number:02x}" for number in range(256)]
+
     def model_folder(self, model_id: str) -> Location:
         """Where the store keeps its copy of a model that has labelled tables."""
         return self.root / f"models/{model_id}"

@@ -100,9 +100,15 @@ class Location:
         with suppress(FileNotFoundError):
             self._call(Path(self.url).unlink, lambda fs: fs.rm_file(self.url))
 
+    def remove_if_empty(self) -> None:
+        """Tidies a local folder. Object stores have none."""
+        if self.is_local:
+            with suppress(OSError):
+                os.rmdir(self.url)
+
     def open(self) -> IO[bytes]:
         """For streaming a large file. Reads from the result are not retried."""
-        return self._call(lambda: open(self.url, "rb"), lambda fs: fs.open(self.url, "rb"))  # noqa: SIM115
+        return self._call(lambda: open(self.url, "rb"), lambda fs: fs.open(self.url, "rb"))
 
     def copy_into(self, target: IO[bytes]) -> None:
         """Downloads into a seekable file, starting again after a passing fault."""

@@ -35,10 +35,9 @@ class Remembered:
     store: str | None = None  # None for TABLES/_store, so that the folder can be moved
     tasks: list[str] = field(default_factory=list)
     models: dict[str, str] = field(default_factory=dict)  # task -> id of a model in the store
+    previous_models: dict[str, str] = field(default_factory=dict)  # for `--model previous`
     tags: list[str] | None = None  # the user's vocabulary; None for the model's own
     brands: dict[str, list[str]] | None = None  # name -> aliases
-    include: list[str] = field(default_factory=list)
-    exclude: list[str] = field(default_factory=list)
     features: list[str] = field(default_factory=list)  # beyond those that the models need
     feature_settings: dict[str, str] = field(default_factory=dict)
 

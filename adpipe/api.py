@@ -1,0 +1,122 @@
+"""The Python interface."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from adpipe.catalog import entry_for_file
+from adpipe.encoders import get_feature
+from adpipe.encoders.feature import FeatureSettings
+from adpipe.errors import BadFile, InputError
+from adpipe.pipelines.options import RunOptions
+from adpipe.pipelines.setup import LabelChoices, settle
+from adpipe.runners import local
+from adpipe.stages.records import Job
+from adpipe.stages.work import Sources, feature_refs
+from adpipe.store.feature_rows import FeatureRows
+from adpipe.store.features import FeatureStore
+from adpipe.store.index import CatalogIndex
+from adpipe.store.location import Location
+from adpipe.store.rows import Segment, Shot, Sponsor, Tag, TranscriptLine
+from adpipe.store.tables import Tables
+
+Path = str | os.PathLike[str]
+
+_ROW_TYPES = {
+    "shots": Shot,
+    "segments": Segment,
+    "tags": Tag,
+    "sponsors": Sponsor,
+    "transcripts": TranscriptLine,
+}
+
+
+@dataclass(frozen=True)
+class Labels:
+    """One video's rows. `tags` and `sponsors` hold every candidate; `selected` marks the answer."""
+
+    duration_s: float | None
+    width: int | None
+    height: int | None
+    has_audio: bool | None
+    warning: str | None
+    sponsor_status: str = "not_run"
+    shots: list[Shot] = field(default_factory=list)
+    segments: list[Segment] = field(default_factory=list)
+    tags: list[Tag] = field(default_factory=list)
+    sponsors: list[Sponsor] = field(default_factory=list)
+    transcripts: list[TranscriptLine] = field(default_factory=list)
+
+
+def label(
+    path: Path,
+    *,
+    tasks: Sequence[str] = (),
+    models: Sequence[Path] = (),
+    tags: Path | None = None,
+    brands: Path | None = None,
+    store: Path | None = None,
+    device: str = "auto",
+) -> Labels:
+    """Labels one video, sound or caption file in this process, without Ray.
+
+    The arguments are those of `adpipe label`. Nothing is kept unless there is a `store`.
+    Raises AdpipeError, which names the file and the cause.
+    """
+    location = Location.of(path)
+    entry = entry_for_file(location)
+    files = {"tags": tags, "brands": brands, "store": store}
+    choices = LabelChoices(
+        str(location),
+        tasks=(tasks,) if isinstance(tasks, str) else tuple(tasks),
+        models=tuple(map(os.fspath, models)),
+        **{name: os.fspath(file) for name, file in files.items() if file},  # type: ignore[arg-type]
+    )
+    with tempfile.TemporaryDirectory(prefix="adpipe-") as scratch:
+        work, _ = settle(Tables(Location.of(scratch)), None, choices, RunOptions())
+        work.store.create()
+        reports = list(local.run(work, [[Job(entry, Sources())]], device))
+    outcome = next(outcome for report in reports for outcome in report.outcomes)
+    if outcome.failure:
+        raise BadFile(f"{location}: {outcome.failure.cause}")
+    found: dict[str, Any] = {k: v for k, v in outcome.facts.items() if k != "shots_key"}
+    for result in outcome.results.values():
+        for table, columns in result.tables.items():
+            found[table] = [_ROW_TYPES[table](*row) for row in zip(*columns.values(), strict=True)]
+        if result.sponsor_status:
+            found["sponsor_status"] = result.sponsor_status
+    return Labels(**found)
+
+
+def features(store: Path, uri: Path, name: str, **settings: str) -> FeatureRows:
+    """Reads one stored feature of the video at `uri`: `.start_s`, `.end_s`, `.values`, `.text`.
+
+    Pictures come as uint8 RGB. `settings` are those that it was extracted with, if not the
+    defaults: `decoder`, `speech_model`, `text_model`.
+    """
+    from adpipe.stages.fetch import MediaCopy, fetch_captions
+
+    source, chosen = FeatureStore(Location.of(store)), FeatureSettings(**settings)
+    source.require()
+    get_feature(name, chosen)
+    entry = entry_for_file(Location.of(uri))
+    media = None
+    if entry.media:
+        with MediaCopy(entry.media) as copy:
+            media = CatalogIndex.find(source, entry.media) or copy.identify()
+    captions = (
+        fetch_captions(entry.captions, beside_media=bool(media))[0] if entry.captions else None
+    )
+    ref = feature_refs([name], chosen, Sources(media, captions)).get(name)
+    if ref is None or ref.label not in source.finished(ref.source):
+        raise InputError(f"{source.root}: holds no {name} of {entry.uri}; run `adpipe extract`")
+    rows = source.read(ref)
+    if rows.values.dtype == object:
+        from adpipe.media.jpeg import decode_jpegs
+
+        return replace(rows, values=decode_jpegs(rows.values))
+    return replace(rows, values=rows.values.astype("float32"))

@@ -1,0 +1,50 @@
+import json
+from typing import Any
+
+import click
+
+from adpipe.cli.options import json_option
+from adpipe.cli.text import printable, stage_line
+
+
+@click.command("status")
+@click.argument("path", metavar="TABLES|STORE")
+@json_option
+def command(path: str, as_json: bool) -> None:
+    """Show counts, failures by cause, and recent runs."""
+    from adpipe.pipelines.status import status
+    from adpipe.store.location import Location
+
+    held = status(Location.of(path))
+    click.echo(json.dumps(held) if as_json else "\n".join(map(printable, _lines(held))))
+
+
+def _lines(held: dict[str, Any]) -> list[str]:
+    def listed(name: str) -> str:
+        return ", ".join(f"{key} {count}" for key, count in held[name].items()) or "none"
+
+    counts = f"{held['ok']} ok, {held['failed']} failed"
+    if held["kind"] == "store":
+        lines = [f"A store of {held['files']} files: {counts}", f"Stored: {listed('features')}"]
+    else:
+        state = "complete" if held["complete"] else "not complete: the next run finishes them"
+        lines = [
+            f"Tables of {held['catalog']}",
+            f"Being written by {held['active_run']}" if held["active_run"] else f"They are {state}",
+            f"{held['videos']} videos, {held['hours']:.1f} hours: {counts}, "
+            f"{held['warnings']} with warnings",
+            f"Rows: {listed('rows')}",
+            f"Sponsor check: {listed('sponsor_status')}",
+            f"Videos by model: {listed('models')}",
+        ]
+    lines += ["", "Failures by cause"] if held["failures"] else []
+    for group in held["failures"]:
+        lines.append(f"  {group['count']:5}  {group['cause']}: {', '.join(group['examples'])}")
+    lines += ["", "Recent runs"] if held["runs"] else []
+    for run in held["runs"]:
+        lines.append(
+            f"  {run['started']}  {run['command']}, {run['seconds']:.1f} s, {run['result']}: "
+            f"{run['done']} done, {run['skipped']} skipped, {run['failed']} failed"
+        )
+        lines.append(f"      seconds: {stage_line(run['stage_seconds'])}")
+    return lines

@@ -1,0 +1,68 @@
+"""What `extract` and `label` print when they end."""
+
+import json
+from dataclasses import asdict
+from datetime import timedelta
+
+import click
+from rich.filesize import decimal
+
+from adpipe.cli.text import printable, stage_line
+from adpipe.errors import AdpipeError
+from adpipe.pipelines.execute import Forecast
+from adpipe.store.runs import RunRecord
+
+_SHOWN_FAILURES = 10
+
+
+def finish(
+    result: RunRecord | Forecast, where: str, as_json: bool, max_failures: int | None
+) -> None:
+    """Raises AdpipeError if too many videos failed."""
+    if as_json:
+        click.echo(json.dumps(asdict(result)))
+    elif isinstance(result, Forecast):
+        click.echo("\n".join(_forecast_lines(result)))
+    else:
+        click.echo("\n".join([*_record_lines(result), where]))
+    if isinstance(result, RunRecord):
+        for licence in result.licences if as_json else ():
+            click.echo(licence, err=True)
+        if result.too_many_failed(max_failures):
+            failed = result.failed + result.failed_before
+            raise AdpipeError(f"too many videos failed ({failed}); `adpipe status` has the causes")
+
+
+def _record_lines(record: RunRecord) -> list[str]:
+    counts = f"{record.done} done, {record.skipped} skipped, {record.failed} failed"
+    others = {
+        "failed before and not tried again (--retry-failed)": record.failed_before,
+        "left for the next run": record.left,
+        "pruned": record.pruned,
+        "other files ignored": record.ignored_files,
+    }
+    lines = [f"{record.videos} videos in {record.seconds:.1f} s: {counts}"]
+    lines += [f"  {count} {what}" for what, count in others.items() if count]
+    failures = list(record.failures.items())[:_SHOWN_FAILURES]
+    lines += [printable(f"  failed: {video_id}: {cause}") for video_id, cause in failures]
+    lines.append(f"Seconds by stage, over all workers: {stage_line(record.stage_seconds)}")
+    if record.models:
+        lines.append(f"Models: {', '.join(record.models.values())}")
+    return lines + record.licences
+
+
+def _forecast_lines(plan: Forecast) -> list[str]:
+    lines = [
+        f"{plan.videos} videos: {plan.to_do} to do, {plan.skipped} up to date, "
+        f"{plan.failed_before} failed before, {plan.to_prune} to prune"
+    ]
+    for reason, count in plan.reasons.items():
+        more = ", ..." if count > len(plan.examples[reason]) else ""
+        lines.append(printable(f"  {count} {reason}: {', '.join(plan.examples[reason])}{more}"))
+    time = timedelta(seconds=round(plan.estimated_seconds))
+    lines.append(
+        f"Rough estimate, from the files' sizes: {time} on this machine's CPU "
+        f"({plan.estimated_core_seconds / 3600:.2f} core-hours), "
+        f"and {decimal(plan.estimated_bytes)} of storage. Nothing was written."
+    )
+    return lines

@@ -1,0 +1,138 @@
+"""Joins the user's Ray cluster, or starts a private one that listens on loopback alone."""
+
+import logging
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import psutil
+
+from adpipe.encoders.weights import MIRROR_VARIABLE, cache_folder
+from adpipe.errors import AdpipeError
+from adpipe.runners.machine import usable_cores
+
+# Workers reach storage as the driver does.
+_FORWARDED = (
+    "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_DEFAULT_REGION",
+    "AWS_REGION", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", MIRROR_VARIABLE,
+)  # fmt: skip
+
+# Ray reads these when it is imported. Without the first it swaps 127.0.0.1 for the outward address.
+_PRIVATE = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
+    "NCCL_SOCKET_IFNAME": "lo",
+}
+_TEMPORARY_PREFIX = "adpipe-ray-"
+
+
+def has_cluster() -> bool:
+    """True inside a Ray job too, and when the calling program has connected by itself."""
+    ray = sys.modules.get("ray")
+    return bool(os.environ.get("RAY_ADDRESS")) or bool(ray and ray.is_initialized())
+
+
+def log_file() -> Path:
+    return cache_folder() / "ray.log"
+
+
+@contextmanager
+def connected() -> Iterator[None]:
+    with ExitStack() as stack:
+        private = not has_cluster()
+        if private:
+            stack.enter_context(mock.patch.dict(os.environ, _PRIVATE))
+        import ray
+
+        if not ray.is_initialized():
+            folder = stack.enter_context(_temporary_folder()) if private else None
+            stack.callback(ray.shutdown)
+            _send_logs_to_file()
+            if folder:
+                _start_private(folder)
+            else:
+                _join()
+        yield
+
+
+def _start_private(folder: Path) -> None:
+    import ray
+    from ray._private.node import Node
+
+    # A private cluster needs none of these. They cost seconds to start, and the API server asks
+    # the cloud metadata service where it is even with usage reports off.
+    unneeded = dict.fromkeys(("start_api_server", "start_monitor", "start_log_monitor"), _nothing)
+    with (
+        mock.patch.multiple(Node, **unneeded),
+        mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+    ):
+        ray.init(
+            address="local",
+            num_cpus=usable_cores(),
+            object_store_memory=min(psutil.virtual_memory().total // 5, usable_cores() << 29),
+            include_dashboard=False,
+            configure_logging=False,
+            log_to_driver=False,
+            _node_ip_address="127.0.0.1",
+            _temp_dir=str(folder),
+            _system_config={"enable_metrics_collection": False, "enable_timeline": False},
+        )
+
+
+def _join() -> None:
+    import ray
+
+    # Sent in a function, not as `env_vars`, which Ray shows in its logs and dashboard.
+    settings = {name: os.environ[name] for name in _FORWARDED if name in os.environ}
+    environment = {"worker_process_setup_hook": _setter(settings)} if settings else None
+    try:
+        ray.init(runtime_env=environment, configure_logging=False, log_to_driver=False)
+    except ConnectionError as error:
+        raise AdpipeError(f"RAY_ADDRESS={os.environ['RAY_ADDRESS']}: {error}") from None
+
+
+def _setter(settings: dict[str, str]) -> Any:
+    def use_driver_settings() -> None:
+        os.environ.update(settings)
+
+    return use_driver_settings
+
+
+def _nothing(*args: Any, **kwargs: Any) -> None:
+    return None
+
+
+def _send_logs_to_file() -> None:
+    import ray.data
+
+    log_file().parent.mkdir(parents=True, exist_ok=True)
+    handler = RotatingFileHandler(log_file(), maxBytes=5 << 20, backupCount=1, delay=True)
+    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s %(message)s"))
+    for name in ("ray", ray.data.__name__):
+        logger = logging.getLogger(name)
+        logger.handlers, logger.propagate = [handler], False
+        logger.setLevel(logging.INFO)
+
+
+@contextmanager
+def _temporary_folder() -> Iterator[Path]:
+    """Also clears those of killed runs. Ray puts sockets here, so the path must be short."""
+    parent = Path(os.environ.get("RAY_TMPDIR", "/tmp"))
+    remove = partial(shutil.rmtree, ignore_errors=True)
+    for old in parent.glob(f"{_TEMPORARY_PREFIX}*"):
+        pid = old.name.removeprefix(_TEMPORARY_PREFIX)
+        if pid.isdigit() and (int(pid) == os.getpid() or not psutil.pid_exists(int(pid))):
+            remove(old)
+    folder = parent / f"{_TEMPORARY_PREFIX}{os.getpid()}"
+    folder.mkdir(mode=0o700, parents=True)
+    try:
+        yield folder
+    finally:
+        remove(folder)

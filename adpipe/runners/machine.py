@@ -1,0 +1,24 @@
+"""What this machine offers."""
+
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+
+def usable_cores() -> int:
+    """Within the process's affinity and its container's quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    with suppress(OSError, ValueError):
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        return max(1, min(cores or 1, quota // period))
+    return cores or 1
+
+
+def has_cuda() -> bool:
+    # Importing torch takes seconds, so first look for the driver.
+    if not (os.path.exists("/dev/nvidiactl") or shutil.which("nvidia-smi")):
+        return False
+    import torch
+
+    return torch.cuda.is_available()

@@ -1,0 +1,148 @@
+"""Runs the stages on Ray Data: decoding as CPU tasks, encoding and labelling in actors."""
+
+import pickle
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+from functools import cache
+from typing import Any
+
+import pyarrow as pa
+
+from adpipe.encoders.feature import Device
+from adpipe.errors import AdpipeError, InputError
+from adpipe.runners.cluster import connected, has_cluster, log_file
+from adpipe.runners.machine import has_cuda
+from adpipe.stages.decode import Decode, DecoderPool
+from adpipe.stages.encode import Encode
+from adpipe.stages.records import Job, Report
+from adpipe.stages.work import Work
+
+# Decoders and encoders share every core, and the system gives it to whichever has work. Encoders
+# reserve so little that they cannot starve decoding, even when a lost node crowds them together.
+_DECODER_CPUS, _ENCODER_CPUS_A_THREAD = 0.8, 0.04
+_MOST_THREADS = 4
+_MOST_GPUS = 256
+_GPU_PARCELS_A_BATCH = 8
+_BLOCK_BYTES = 4 << 20  # small, so that a long video's parcels leave their task one by one
+_TASK_BYTES, _TASK_JOBS, _TASKS_A_CORE = 16 << 20, 32, 8
+_ACTOR_RETRIES = 10
+
+
+def run(work: Work, rounds: Sequence[list[Job]], device: str) -> Generator[Report, None, None]:
+    if device == "cuda" and not has_cluster() and not has_cuda():
+        raise InputError("--device cuda: this machine has no GPU that torch can use")
+    with connected():
+        import ray
+
+        try:
+            for jobs in rounds:
+                with closing(
+                    iter(_pipeline(work, jobs, device).iter_internal_ref_bundles())
+                ) as bundles:
+                    for bundle in bundles:
+                        for block in ray.get(bundle.block_refs):
+                            yield from _raise_errors(_unpack(block))
+        except ray.exceptions.RayError as error:
+            cause = str(error).strip().splitlines()[-1]
+            raise AdpipeError(f"Ray could not finish: {cause} (see {log_file()})") from None
+
+
+def _pipeline(work: Work, jobs: list[Job], device: str) -> Any:
+    import ray
+
+    context = ray.data.DataContext.get_current()
+    context.enable_progress_bars = context.enable_operator_progress_bars = False
+    context.target_max_block_size = _BLOCK_BYTES
+    context.max_tasks_in_flight_per_actor = 2
+
+    cores = [int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]]
+    gpus = int(ray.cluster_resources().get("GPU", 0))
+    if device == "cuda" or (device == "auto" and gpus):
+        most = _MOST_GPUS if device == "cuda" else gpus
+        pool = ray.data.ActorPoolStrategy(min_size=1, initial_size=max(1, gpus), max_size=most)
+        threads, kind = 2, "cuda"
+        placement = {"num_gpus": 1, "batch_size": _GPU_PARCELS_A_BATCH}
+    else:
+        threads, kind = min([_MOST_THREADS, *filter(None, cores)]), "cpu"
+        actors = sum(round(count / threads) for count in cores)
+        pool = ray.data.ActorPoolStrategy(size=max(1, min(actors, len(jobs))))
+        placement = {"batch_size": None}
+
+    tasks = [_pack([task]) for task in _tasks(jobs, max(1, sum(cores)))]
+    return (
+        ray.data.from_arrow(tasks)
+        .map_batches(
+            decode,
+            fn_args=(work,),
+            batch_size=None,
+            batch_format="pyarrow",
+            num_cpus=_DECODER_CPUS,
+        )
+        .map_batches(
+            Encoder,
+            fn_constructor_args=(work, Device(kind, threads)),
+            batch_format="pyarrow",
+            compute=pool,
+            num_cpus=_ENCODER_CPUS_A_THREAD * threads,
+            max_task_retries=_ACTOR_RETRIES,
+            **placement,
+        )
+    )
+
+
+def _tasks(jobs: list[Job], cores: int) -> Iterator[list[Job]]:
+    """Small videos share a task, because each task costs Ray some milliseconds."""
+    most_jobs = min(_TASK_JOBS, max(1, len(jobs) // (cores * _TASKS_A_CORE)))
+    task: list[Job] = []
+    for job in jobs:
+        task.append(job)
+        if len(task) >= most_jobs or sum(job.size for job in task) >= _TASK_BYTES:
+            yield task
+            task = []
+    if task:
+        yield task
+
+
+@cache
+def _decoder_pool() -> DecoderPool:
+    """One for each Ray worker, so that its decoding process outlives a task."""
+    return DecoderPool()
+
+
+def decode(block: pa.Table, work: Work) -> Iterator[pa.Table]:
+    try:
+        for jobs in _unpack(block):
+            for job in jobs:
+                for parcel in Decode(work, job, _decoder_pool()):
+                    yield _pack([parcel])
+    except AdpipeError as error:
+        yield _pack([error])
+
+
+class Encoder:
+    def __init__(self, work: Work, device: Device) -> None:
+        # Ray counts a GPU that torch may not be able to use; the CPU gives the same features.
+        usable = device.kind == "cpu" or has_cuda()
+        self._encode = Encode(work, device if usable else Device("cpu", device.threads))
+
+    def __call__(self, block: pa.Table) -> pa.Table:
+        try:
+            return _pack([self._encode(list(_raise_errors(_unpack(block))))])
+        except AdpipeError as error:
+            return _pack([error])
+
+
+def _raise_errors(records: list[Any]) -> Iterator[Any]:
+    """An error that must stop the run travels as a record, so that it arrives as it was raised."""
+    for record in records:
+        if isinstance(record, AdpipeError):
+            raise record
+        yield record
+
+
+def _pack(records: list[Any]) -> pa.Table:
+    return pa.table({"record": pa.array([pickle.dumps(r, 5) for r in records], pa.large_binary())})
+
+
+def _unpack(block: pa.Table) -> list[Any]:
+    return [pickle.loads(cell.as_buffer()) for cell in block["record"]] if len(block) else []

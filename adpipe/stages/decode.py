@@ -1,0 +1,156 @@
+"""Follows one video from its bytes to parcels of chunks, decoding only what the store lacks."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
+from functools import reduce
+from operator import or_
+from queue import Empty, SimpleQueue
+
+from adpipe.encoders import get_feature
+from adpipe.encoders.mel import mel_filters
+from adpipe.errors import AdpipeError, BadFile, StorageError
+from adpipe.media.isolated import DecoderLost, IsolatedDecoder
+from adpipe.media.records import Chunk, DecodeRequest, Needs
+from adpipe.stages.failures import Unreadable, attempt
+from adpipe.stages.fetch import MediaCopy, fetch_captions
+from adpipe.stages.records import Job, Parcel, Stopwatch
+from adpipe.stages.work import Sources, Work, missing
+from adpipe.store.features import FeatureRef
+
+
+class DecoderPool:
+    """Keeps decoding processes alive between videos. Any number of threads may share it."""
+
+    def __init__(self, threads_each: int = 1) -> None:
+        self.threads_each = threads_each
+        self._idle: SimpleQueue[IsolatedDecoder] = SimpleQueue()
+        self._all: list[IsolatedDecoder] = []
+        self._lock, self._closed = threading.Lock(), False
+
+    def decode(self, descriptor: int, request: DecodeRequest) -> Iterator[Chunk]:
+        decoder = self._take()
+        try:
+            yield from decoder.decode(descriptor, replace(request, threads=self.threads_each))
+        finally:
+            self._idle.put(decoder)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            for decoder in self._all:
+                decoder.interrupt()
+
+    def _take(self) -> IsolatedDecoder:
+        with self._lock:
+            if self._closed:
+                raise AdpipeError("the run has stopped")
+            with suppress(Empty):
+                while not (decoder := self._idle.get_nowait()).alive:
+                    self._all.remove(decoder)
+                return decoder
+            self._all.append(IsolatedDecoder())
+            return self._all[-1]
+
+
+class Decode:
+    """One job's parcels. The last one holds every stream's last chunk, or the failure."""
+
+    def __init__(self, work: Work, job: Job, pool: DecoderPool) -> None:
+        self._work, self._entry, self._pool = work, job.entry, pool
+        self._sources = job.known
+        self._wanted: dict[str, FeatureRef] = {}
+        self._held: list[Chunk] = []
+        self._seconds = Stopwatch()
+
+    def __iter__(self) -> Iterator[Parcel]:
+        with attempt() as result, ExitStack() as stack:
+            media = stack.enter_context(MediaCopy(self._entry.media)) if self._entry.media else None
+            try:
+                with self._seconds.time("read"):
+                    needs = self._find_what_is_missing(media)
+                if media and needs != Needs():
+                    yield from self._decode_twice_at_most(media, needs)
+            except BadFile:
+                if media:  # a file that is still being written looks broken
+                    media.check_unchanged()
+                raise
+            if media:
+                media.check_unchanged()
+        if result.failure:
+            yield Parcel(self._entry, self._sources, failure=result.failure, seconds=self._seconds)
+        else:
+            yield self._parcel(self._held)
+
+    def _find_what_is_missing(self, media: MediaCopy | None) -> Needs:
+        entry, work = self._entry, self._work
+        if entry.problem:
+            raise Unreadable(entry.problem)
+        if not work.store.exists():
+            raise AdpipeError(
+                f"{work.store.root}: a worker cannot see this store. "
+                "On a cluster, give paths that every node can reach, such as s3:// ones."
+            )
+        known_media, known_captions = self._sources
+        if media and not known_media:
+            known_media = media.identify()
+        words = None
+        if entry.captions:
+            known_captions, words = fetch_captions(entry.captions, beside_media=bool(media))
+        self._sources = Sources(known_media, known_captions)
+        primary = known_media or known_captions
+        if primary and primary.error:
+            raise BadFile(primary.error)
+        self._sources = self._sources.refreshed(work.store)
+
+        refs, needs = work.feature_refs(entry, self._sources), []
+        for name in missing(refs, self._sources):
+            feature = get_feature(name, work.settings)
+            if feature.reads:
+                self._wanted[name] = refs[name]
+                if name == "transcript" and words:
+                    self._held.append(words)
+                else:
+                    needs.append(feature.needs)
+        return reduce(or_, needs, Needs())
+
+    def _decode_twice_at_most(self, media: MediaCopy, needs: Needs) -> Iterator[Parcel]:
+        work = self._work
+        request = DecodeRequest(
+            needs,
+            mel_filters() if needs.mel else None,
+            work.settings.decoder,
+            hang_s=work.hang_s,
+            memory_gb=work.memory_gb,
+        )
+        with self._seconds.time("read"):
+            descriptor = media.open().fileno()
+        try:
+            yield from self._decode(descriptor, request)
+        except DecoderLost:
+            yield from self._decode(descriptor, request)
+
+    def _decode(self, descriptor: int, request: DecodeRequest) -> Iterator[Parcel]:
+        # Last chunks are held back, so that no feature is complete unless the whole file is good.
+        last_chunks = []
+        try:
+            with closing(self._pool.decode(descriptor, request)) as chunks:  # type: ignore[type-var]
+                while True:
+                    with self._seconds.time("decode"):
+                        chunk = next(chunks, None)
+                    if chunk is None:
+                        break
+                    if chunk.last:
+                        last_chunks.append(chunk)
+                    else:
+                        yield self._parcel([chunk])
+        except StorageError as error:
+            raise Unreadable(str(error)) from None
+        self._held += last_chunks
+
+    def _parcel(self, chunks: list[Chunk]) -> Parcel:
+        seconds, self._seconds = self._seconds, Stopwatch()
+        return Parcel(self._entry, self._sources, self._wanted, chunks, seconds=seconds)

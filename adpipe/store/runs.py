@@ -1,0 +1,64 @@
+"""The JSON record that each run leaves in its tables or store."""
+
+import secrets
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from adpipe.store.formats import read_document, write_document
+from adpipe.store.location import Location
+
+_KEPT_FAILURES = 100
+
+
+@dataclass
+class RunRecord:
+    """Counts are of videos. `stage_seconds` sums over workers, so it can pass `seconds`."""
+
+    command: str
+    catalog: str
+    started: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
+    result: str = "finished"  # or why it stopped
+    seconds: float = 0.0
+    videos: int = 0
+    done: int = 0
+    skipped: int = 0  # up to date
+    failed: int = 0  # in this run
+    failed_before: int = 0  # and unchanged since, so not tried again
+    left: int = 0  # for the next run
+    pruned: int = 0
+    ignored_files: int = 0
+    decoded: int = 0
+    media_seconds: float = 0.0  # in the videos that were done
+    runner: str | None = None  # None when there was nothing to run
+    stage_seconds: dict[str, float] = field(default_factory=dict)
+    models: dict[str, str] = field(default_factory=dict)
+    licences: list[str] = field(default_factory=list)
+    failures: dict[str, str] = field(default_factory=dict)  # the first of them: id -> cause
+
+    def add_seconds(self, seconds: dict[str, float]) -> None:
+        for stage, spent in seconds.items():
+            self.stage_seconds[stage] = round(self.stage_seconds.get(stage, 0.0) + spent, 4)
+
+    def add_failure(self, video_id: str, cause: str) -> None:
+        self.failed += 1
+        if len(self.failures) < _KEPT_FAILURES:
+            self.failures[video_id] = cause
+
+    def too_many_failed(self, limit: int | None) -> bool:
+        failed = self.failed
+        if limit is not None:
+            return failed > limit
+        none_good = failed + self.failed_before > 0 and self.done + self.skipped == 0
+        return none_good or failed > 500 or (failed >= 5 and failed > (failed + self.done) / 10)
+
+    def save(self, root: Location) -> None:
+        name = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}-{secrets.token_hex(2)}.json"
+        write_document(root / f"_runs/{name}", asdict(self))
+
+
+def recent_runs(root: Location, count: int) -> list[dict[str, Any]]:
+    """Newest first."""
+    urls = [file.location.url for file in (root / "_runs").files()]
+    newest = sorted((url for url in urls if url.endswith(".json")), reverse=True)[:count]
+    return [document for url in newest if (document := read_document(Location(url)))]
