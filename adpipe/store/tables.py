@@ -87,10 +87,11 @@ class Tables:
     def read_shard(self, name: str, shard: int, columns: Sequence[str] | None = None) -> pa.Table:
         """Rows are ordered by video, then by time."""
         try:
-            file = pq.ParquetFile(pa.BufferReader(self.file(name, shard).read()))
+            return pq.ParquetFile(pa.BufferReader(self.file(name, shard).read())).read(columns)
         except FileNotFoundError:
             return SCHEMAS[name].empty_table().select(columns or SCHEMAS[name].names)
-        return file.read(columns)
+        except (pa.ArrowException, OSError):
+            raise InputError(f"{self.file(name, shard)}: damaged, or not Parquet") from None
 
     def read(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
         shards = [self.read_shard(name, shard, columns) for shard in range(SHARDS)]
