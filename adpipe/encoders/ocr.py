@@ -1,11 +1,11 @@
 """`ocr`: the text on a shot's three keyframes, and its mean BERT state."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import lru_cache, partial
 
 import numpy as np
 
-from adpipe.encoders.feature import Device, Encoder, Feature, FeatureSettings
+from adpipe.encoders.feature import Device, Encoder, Feature, FeatureSettings, each
 from adpipe.encoders.paddle import HUB_MODELS, LOWEST_CONFIDENCE, load_reader, model_folders
 from adpipe.encoders.weights import pretrained
 from adpipe.media.records import Needs, ShotChunk, View
@@ -65,10 +65,7 @@ def _load(settings: FeatureSettings, device: Device) -> Encoder:
         texts = [shot_text(keyframes, read) for keyframes in chunk.keyframes[VIEW]]
         return FeatureRows(chunk.start_s, chunk.end_s, np.stack([*map(embed, texts)]), texts)
 
-    def encode(chunks: Sequence[ShotChunk]) -> list[FeatureRows]:
-        return [rows(chunk) for chunk in chunks]
-
-    return encode
+    return each(rows)(device)
 
 
 def _load_text_model(name: str, device: Device) -> Callable[[str], np.ndarray]:
