@@ -9,6 +9,7 @@ import av
 
 from adpipe.errors import BadFile
 from adpipe.lazy import resolve
+from adpipe.media.colours import ColourSampler
 from adpipe.media.frames import Frame, ReadFrames
 from adpipe.media.keyframes import ShotPacker
 from adpipe.media.probe import probe
@@ -72,6 +73,8 @@ def _watch(
         watchers.append(ShotPacker(facts, request.needs.views, mel))
     if request.needs.frames:
         watchers.append(SecondSampler())
+    if request.needs.colours:
+        watchers.append(ColourSampler())
     if watchers and facts.width:
         read_frames: ReadFrames = resolve(DECODERS[request.decoder])
         for frame in read_frames(file):

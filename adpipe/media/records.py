@@ -46,6 +46,7 @@ MEL = Mel()
 SMALL_VIEW = View(320, 180)  # a quarter of 720p, as in the structuring paper
 SQUARE_VIEW = View(224, 224, middle_only=True)
 FRAME_VIEW, FRAME_QUALITY = View(256, 144), 85  # the sponsor paper's size
+COLOUR_VIEW, COLOUR_STEPS_A_SECOND = View(16, 9), 10
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class Needs:
     views: frozenset[View] = frozenset()
     mel: bool = False
     frames: bool = False
+    colours: bool = False
     speech: bool = False
 
     def __or__(self, other: "Needs") -> "Needs":
@@ -112,6 +114,15 @@ class FrameChunk(Chunk):
     start_s: np.ndarray
     end_s: np.ndarray
     jpegs: list[bytes]
+
+
+@dataclass(frozen=True)
+class ColourChunk(Chunk):
+    """Tiny pictures at even steps of time."""
+
+    start_s: np.ndarray
+    end_s: np.ndarray
+    pictures: np.ndarray  # uint8 (steps, height, width, 3)
 
 
 @dataclass(frozen=True)
