@@ -1,0 +1,177 @@
+"""Times `adpipe report`, each export and a lookup in `adpipe serve`, on generated tables.
+
+    python benchmarks/outputs.py [--videos 5000 50000] [--scratch DIR] [--browser chromium]
+
+Each video is a 36 s ad: 18 shots, 6 scenes with 25 candidate tags each, 108 spoken words, and in
+one video of three a sponsor span. Times are of the whole command. The videos share 64 sets of
+thumbnails, so reading those is faster than in a real store. 50,000 videos need 3 GB of scratch.
+"""
+
+import argparse
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import closing
+from http.client import HTTPConnection
+from multiprocessing import get_context
+from pathlib import Path
+
+from adpipe.outputs.exports import FORMATS
+
+ADPIPE = [sys.executable, "-m", "adpipe"]
+LENGTH_S, SHOTS, SCENES, TAGS, LINES, WORDS_A_LINE = 36.0, 18, 6, 25, 12, 9
+THUMBNAIL_SETS = 64
+LOOKUPS = 2000
+
+
+def youtube_id(number):
+    return f"v{number:010}"
+
+
+def generate(root, count):
+    """Runs in a process of its own: a child's peak memory would start from this one's."""
+    import cv2
+    import numpy as np
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    from adpipe.media.jpeg import encode_jpeg
+    from adpipe.store.feature_rows import FeatureRows
+    from adpipe.store.features import FeatureRef
+    from adpipe.store.location import Location
+    from adpipe.store.schemas import SCHEMAS
+    from adpipe.store.tables import SHARDS, Remembered, Tables, shard_of
+
+    rng = np.random.default_rng(0)
+    tables, remembered = Tables(Location.of(root)), Remembered("/videos")
+    tables.remember(remembered)
+    for number in range(THUMBNAIL_SETS):
+        pictures = rng.integers(0, 256, (SHOTS, 7, 12, 3), np.uint8)
+        jpegs = [encode_jpeg(cv2.resize(picture, (256, 144)), 75) for picture in pictures]
+        rows = FeatureRows(np.zeros(SHOTS), np.zeros(SHOTS), np.array(jpegs, object))
+        tables.store(remembered).write(FeatureRef(f"{number:08x}", "shots", "0"), rows)
+
+    def tiled(ids, spans, index=None, repeat=1):
+        place = np.tile(np.repeat(np.arange(spans), repeat), len(ids))
+        times = {"start_s": place * LENGTH_S / spans, "end_s": (place + 1) * LENGTH_S / spans}
+        return {"video_id": np.repeat(ids, spans * repeat), index: place, **times}
+
+    def sentences(lines):
+        words = rng.integers(0, 20_000, (lines, WORDS_A_LINE)).tolist()
+        return [" ".join(f"w{word}" for word in line) for line in words]
+
+    every_id = np.array([f"ad {n} [{youtube_id(n)}].mp4" for n in range(count)], object)
+    shards = np.array([shard_of(video_id) for video_id in every_id])
+    for shard in range(SHARDS):
+        numbers = np.flatnonzero(shards == shard)
+        ids, sponsored = every_id[numbers], every_id[numbers[numbers % 3 == 0]]
+        scores = 0.01 + 0.99 * rng.random(len(ids) * SCENES * TAGS) ** 4
+        columns = {
+            "videos": {
+                "video_id": ids, "uri": "/videos/" + ids, "status": "ok", "duration_s": LENGTH_S,
+                "width": 1280, "height": 720, "sponsor_status": "checked", "shots_key": "0",
+                "content_hash": [f"{n % THUMBNAIL_SETS:08x}" for n in numbers],
+            },
+            "shots": tiled(ids, SHOTS, "shot_index"),
+            "segments": tiled(ids, SCENES, "segment_index") | {"score": scores[::TAGS] ** 0.25},
+            "tags": tiled(ids, SCENES, "segment_index", TAGS) | {
+                "tag": [f"tag {n}" for n in range(TAGS)] * (len(ids) * SCENES),
+                "score": scores, "selected": scores > 0.5, "source": "trained",
+            },
+            "sponsors": {
+                "video_id": sponsored, "start_s": 9.0, "end_s": 15.0, "score": 0.9,
+                "selected": True, "text": sentences(len(sponsored)), "brand": "Acme",
+            },
+            "transcripts": tiled(ids, LINES) | {"text": sentences(len(ids) * LINES)},
+        }  # fmt: skip
+        for name, given in columns.items():
+            values = [given.get(column) for column in SCHEMAS[name].names]
+            length = len(given["video_id"])
+            arrays = [v if isinstance(v, list | np.ndarray) else [v] * length for v in values]
+            path = Path(tables.file(name, shard).url)
+            path.parent.mkdir(exist_ok=True)
+            pq.write_table(pa.table(arrays, schema=SCHEMAS[name]), path, compression="zstd")
+
+
+def time_command(out, *arguments):
+    started = time.perf_counter()
+    process = subprocess.Popen([*ADPIPE, *arguments, "--out", out], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - started
+    if status:
+        raise SystemExit(f"adpipe {arguments[0]} failed")
+    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    files = [path for path in (out, *out.rglob("*")) if path.is_file()]
+    written = sum(path.stat().st_size for path in files)
+    return f"{seconds:.1f} s, peak memory {peak_bytes / 1e6:,.0f} MB, wrote {written / 1e6:,.1f} MB"
+
+
+def time_serve(tables, count):
+    started = time.perf_counter()
+    command = [*ADPIPE, "serve", tables, "--port", "0"]
+    server = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+    try:
+        address = server.stdout.readline().split("://")[1].split()[0]
+        ready_s, times_s = time.perf_counter() - started, []
+        with closing(HTTPConnection(address)) as connection:
+            for lookup in range(LOOKUPS):
+                video = youtube_id(lookup % (count // 3) * 3)
+                started = time.perf_counter()
+                connection.request("GET", f"/api/skipSegments?videoID={video}")
+                assert b"[9.0, 15.0]" in connection.getresponse().read()
+                times_s.append(time.perf_counter() - started)
+    finally:
+        server.terminate()
+        server.wait()
+    return f"ready in {ready_s:.1f} s, median lookup {statistics.median(times_s) * 1000:.2f} ms"
+
+
+def time_pages(report, browser):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as driver:
+        flags = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
+        page = driver.chromium.launch(executable_path=shutil.which(browser), args=flags).new_page()
+        steps = {
+            "open": (lambda: page.goto((report / "index.html").as_uri()), ".card img"),
+            "first search": (lambda: page.fill("[type=search]", "w12345"), 'mark:text("w12345")'),
+            "next search": (lambda: page.fill("[type=search]", "w17777"), 'mark:text("w17777")'),
+            "a video": (lambda: page.click(".card"), ".film span"),
+        }
+        results = []
+        for name, (act, selector) in steps.items():
+            started = time.perf_counter()
+            act()
+            page.wait_for_selector(selector)
+            page.wait_for_function("!document.body.textContent.includes('% searched')")
+            results.append(f"{name} {time.perf_counter() - started:.1f} s")
+    return ", ".join(results)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--videos", type=int, nargs="+", default=[5000, 50_000])
+    parser.add_argument("--scratch", help="where to make the temporary folder")
+    parser.add_argument("--browser", help="also time the report's pages in this Chromium")
+    arguments = parser.parse_args()
+    for count in arguments.videos:
+        with tempfile.TemporaryDirectory(dir=arguments.scratch) as folder:
+            tables, report = Path(folder, "tables"), Path(folder, "report")
+            with get_context("spawn").Pool(1) as pool:
+                pool.apply(generate, (tables, count))
+            print(f"{count:,} videos")
+            print(f"  {'report':<20}", time_command(report, "report", tables), flush=True)
+            for name in FORMATS:
+                result = time_command(Path(folder, name), "export", name, tables)
+                print(f"  {f'export {name}':<20}", result, flush=True)
+            print(f"  {'serve':<20}", time_serve(tables, count), flush=True)
+            if arguments.browser:
+                print(f"  {'pages':<20}", time_pages(report, arguments.browser), flush=True)
+
+
+if __name__ == "__main__":
+    main()
