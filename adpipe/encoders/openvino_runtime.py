@@ -19,8 +19,10 @@ class OpenVinoRuntime:
     On a CPU that is as fast as batching, and a result never depends on its neighbours.
     """
 
-    def __init__(self, model: Path, threads: int) -> None:
-        config = {"INFERENCE_NUM_THREADS": threads, "NUM_STREAMS": threads}
+    def __init__(self, model: Path, threads: int, dynamic: bool = False) -> None:
+        config: dict[str, Any] = {"INFERENCE_NUM_THREADS": threads, "NUM_STREAMS": threads}
+        if dynamic:
+            config |= {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": 256}
         self._model = ov.Core().compile_model(model, "CPU", {**config, "ENABLE_CPU_PINNING": False})
         self._queue = ov.AsyncInferQueue(self._model, threads)
         self._queue.set_callback(_collect)

@@ -39,7 +39,7 @@ def _build() -> "torch.nn.Module":
 def _samples() -> list[tuple[np.ndarray, ...]]:
     from adpipe.encoders.pictures import calibration_pictures
 
-    return calibration_pictures(SQUARE_VIEW.width, SQUARE_VIEW.height)[:32]
+    return calibration_pictures(SQUARE_VIEW.width, SQUARE_VIEW.height)[:1]
 
 
 SIGLIP = Network(
@@ -47,7 +47,7 @@ SIGLIP = Network(
     {"weights": WEIGHTS, "picture": list(SQUARE_VIEW[:2]), "revision": 1},
     _build,
     _samples,
-    transformer=True,
+    dynamic=True,
 )
 
 
