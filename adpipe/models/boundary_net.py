@@ -17,8 +17,8 @@ class BoundaryNet(nn.Module):
     def __init__(self, inputs: int, hidden: int) -> None:
         super().__init__()
         self.lstm = ShotLstm(inputs, hidden)
-        self.linear = nn.Linear(4 * hidden, 1)
+        self.output = nn.Linear(4 * hidden, 1)
 
     def forward(self, shots: Tensor, lengths: Sequence[int]) -> list[Tensor]:
         cuts = [torch.cat([video[:-1], video[1:]], dim=1) for video in self.lstm(shots, lengths)]
-        return list(self.linear(torch.cat(cuts))[:, 0].split([len(video) for video in cuts]))
+        return list(self.output(torch.cat(cuts))[:, 0].split([len(video) for video in cuts]))

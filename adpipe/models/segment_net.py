@@ -33,7 +33,7 @@ class SegmentNet(nn.Module):
         self.match = BoundaryMatching(narrow, wide)
         self.mix = nn.Sequential(nn.ReLU(), nn.Linear(wide, narrow), nn.ReLU())
         self.neighbours = nn.Conv2d(narrow, narrow, 3, padding=1)
-        self.head = nn.Sequential(nn.ReLU(), nn.Linear(narrow, 2 * scores))
+        self.output = nn.Linear(narrow, 2 * scores)
 
     def forward(self, shots: Tensor, lengths: Sequence[int]) -> list[Tensor]:
         return [self._whole_map(self.reduce(video)) for video in self.lstm(shots, lengths)]
@@ -54,7 +54,7 @@ class SegmentNet(nn.Module):
         cells = proposals.new_zeros(*inside.shape, proposals.shape[1])
         cells = cells.index_put((rows, columns), proposals)
         cells = self.neighbours(cells.permute(2, 0, 1)).permute(1, 2, 0)
-        return self.head(cells).unflatten(2, (2, -1))
+        return self.output(cells.relu()).unflatten(2, (2, -1))
 
 
 class BoundaryMatching(nn.Module):

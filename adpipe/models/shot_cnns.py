@@ -1,12 +1,16 @@
 """The two CNNs that are trained with each of the structuring paper's submodels."""
 
-from torch import Tensor, nn, tensor
+from torch import Tensor, cat, nn, tensor
+from torch.utils.checkpoint import checkpoint
 
 PICTURE_WEIGHTS = "timm/resnet18.tv_in1k"
+# Their activations take about 3 GB in training. A larger batch goes through in parts, each of which
+# is computed again for its gradient.
+PIXELS_A_PASS = 128 * 224 * 224
 
 
 class PictureCnn(nn.Module):
-    """ResNet-18. RGB from 0 to 255, (shots, height, width, 3) -> (shots, 512).
+    """ResNet-18. RGB, uint8 (shots, height, width, 3) -> (shots, 512).
 
     It is built without weights: training loads PICTURE_WEIGHTS, and a model folder has its own.
     """
@@ -28,6 +32,13 @@ class PictureCnn(nn.Module):
         if self.training and len(pictures) == 1:
             # A small picture ends as a single value a channel, which batch norm refuses.
             return self(pictures.expand(2, -1, -1, -1))[:1]
+        passes = -(-pictures[..., 0].numel() // PIXELS_A_PASS)
+        if passes == 1:
+            return self._pass(pictures)
+        parts = pictures.tensor_split(passes)
+        return cat([checkpoint(self._pass, part, use_reentrant=False) for part in parts])
+
+    def _pass(self, pictures: Tensor) -> Tensor:
         return self.resnet(((pictures - self.mean) / self.spread).permute(0, 3, 1, 2))
 
 
@@ -49,7 +60,7 @@ class MelCnn(nn.Module):
         )
 
     def forward(self, mel: Tensor) -> Tensor:
-        return self.layers(mel[:, None]).mean((2, 3))
+        return self.layers(mel[:, None].float()).mean((2, 3))
 
 
 def _convolution(inputs: int, outputs: int, stride: int) -> nn.Module:

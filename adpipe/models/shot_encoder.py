@@ -1,6 +1,7 @@
 """A shot as the structuring paper sees it: its chosen features side by side, then dropout."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -35,5 +36,16 @@ class ShotEncoder(nn.Module):
         )
 
     def forward(self, shots: Mapping[str, Tensor]) -> Tensor:
-        parts = [branch(shots[name].float()).float() for name, branch in self.branches.items()]
+        parts = [branch(shots[name]).float() for name, branch in self.branches.items()]
         return self.dropout(torch.cat(parts, dim=1))
+
+
+class Submodel(nn.Module):
+    """BoundaryNet, SegmentNet or TagNet as the head, over a shot encoder of its own."""
+
+    def __init__(self, encoder: ShotEncoder, head: nn.Module) -> None:
+        super().__init__()
+        self.encoder, self.head = encoder, head
+
+    def forward(self, shots: Mapping[str, Tensor], lengths: Sequence[int]) -> Any:
+        return self.head(self.encoder(shots), lengths)

@@ -17,8 +17,8 @@ class TagNet(nn.Module):
     def __init__(self, inputs: int, hidden: int, tags: int) -> None:
         super().__init__()
         self.lstm = ShotLstm(inputs, hidden)
-        self.linear = nn.Linear(4 * hidden, tags)
+        self.output = nn.Linear(4 * hidden, tags)
 
     def forward(self, shots: Tensor, lengths: Sequence[int]) -> Tensor:
         ends = [torch.cat([scene[0], scene[-1]]) for scene in self.lstm(shots, lengths)]
-        return self.linear(torch.stack(ends))
+        return self.output(torch.stack(ends))
