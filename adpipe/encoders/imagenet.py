@@ -38,7 +38,9 @@ def _samples() -> list[tuple[np.ndarray, ...]]:
 
 def _network(name: str, weights: str) -> Network:
     definition = {"weights": weights, "picture": list(SMALL_VIEW[:2]), "revision": 1}
-    return Network(name, definition, partial(_build, weights), _samples)
+    # Resizing in int8 alone would take the cosine to fp32 from 0.996 to 0.975.
+    preprocessing = (r"__module\.0/.*",)
+    return Network(name, definition, partial(_build, weights), _samples, keep_float=preprocessing)
 
 
 RESNET50 = _network("resnet50", "timm/resnet50.tv_in1k")
