@@ -63,6 +63,10 @@ def _feature(network: Network, cpu_s: float) -> Feature:
 
 
 def mean_of_keyframes(run: Runtime, shots: list[np.ndarray]) -> np.ndarray:
+    return each_keyframe(run, shots).mean(axis=1)
+
+
+def each_keyframe(run: Runtime, shots: list[np.ndarray]) -> np.ndarray:
     pictures: list[np.ndarray] = []
     uses = np.empty((len(shots), 3), int)
     for use, (first, middle, last) in zip(uses, shots, strict=True):
@@ -72,4 +76,4 @@ def mean_of_keyframes(run: Runtime, shots: list[np.ndarray]) -> np.ndarray:
             if np.abs(end[::4, ::4].astype(np.int16) - middle[::4, ::4]).mean() > ALIKE:
                 use[position] = len(pictures)
                 pictures.append(end)
-    return run(pictures)[uses].mean(axis=1)
+    return run(pictures)[uses]

@@ -1,0 +1,66 @@
+"""`dino`: DINOv2-small's embeddings of a shot's three keyframes, (3, 384), each of length 1."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from adpipe.encoders.feature import Feature, FeatureSettings
+from adpipe.encoders.imagenet import ALIKE, each_keyframe
+from adpipe.encoders.runtime import Network, Runtime
+from adpipe.encoders.shots import picture_feature
+from adpipe.encoders.weights import pretrained
+from adpipe.media.records import View
+
+if TYPE_CHECKING:
+    import torch
+
+WEIGHTS = "facebook/dinov2-small"
+VIEW = View(224, 126)
+
+
+def _build() -> "torch.nn.Module":
+    import torch
+    import transformers
+
+    class Embedder(torch.nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.tower = transformers.Dinov2Model.from_pretrained(pretrained(WEIGHTS))
+            self.register_buffer("mean", 255 * torch.tensor([0.485, 0.456, 0.406]))
+            self.register_buffer("std", 255 * torch.tensor([0.229, 0.224, 0.225]))
+
+        def forward(self, pictures: torch.Tensor) -> torch.Tensor:
+            planes = ((pictures.float() - self.mean) / self.std).permute(0, 3, 1, 2)
+            return self.tower(planes).pooler_output
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    return Embedder().eval()
+
+
+def _samples() -> list[tuple[np.ndarray, ...]]:
+    from adpipe.encoders.pictures import calibration_pictures
+
+    return calibration_pictures(VIEW.width, VIEW.height)[:32]
+
+
+DINO = Network(
+    "dino",
+    {"weights": WEIGHTS, "picture": list(VIEW[:2]), "revision": 1},
+    _build,
+    _samples,
+    transformer=True,
+    # All but the encoder's layers, its attention weights, and the four MLPs with large outliers.
+    keep_float=(r"^(?!.*encoder\.layer).*", r".*scaled_dot.*", r".*layer\.(0|8|9|10)\.mlp.*"),
+    quantize_options={"smooth_quant_alpha": 0.5, "disable_bias_correction": True},
+)
+
+
+def feature(settings: FeatureSettings) -> Feature:
+    definition = {**DINO.definition, "alike": ALIKE}
+    return picture_feature(DINO, VIEW, _embed, definition, cpu_s=0.02, stored_bytes=1200)
+
+
+def _embed(run: Runtime, shots: list[np.ndarray]) -> np.ndarray:
+    embeddings = each_keyframe(run, shots)
+    return embeddings / np.linalg.norm(embeddings, axis=2, keepdims=True)
