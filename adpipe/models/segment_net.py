@@ -34,6 +34,10 @@ class SegmentNet(nn.Module):
         self.mix = nn.Sequential(nn.ReLU(), nn.Linear(wide, narrow), nn.ReLU())
         self.neighbours = nn.Conv2d(narrow, narrow, 3, padding=1)
         self.output = nn.Linear(narrow, 2 * scores)
+        # Under torch's default the signal fades through so many layers, and training stalls.
+        for layer in (self.reduce[0], self.mix[1], self.neighbours):
+            nn.init.kaiming_uniform_(layer.get_parameter("weight"))
+            nn.init.zeros_(layer.get_parameter("bias"))
 
     def forward(self, shots: Tensor, lengths: Sequence[int]) -> list[Tensor]:
         return [self._whole_map(self.reduce(video)) for video in self.lstm(shots, lengths)]
@@ -69,7 +73,7 @@ class BoundaryMatching(nn.Module):
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
-        bound = (SAMPLES * inputs) ** -0.5
+        bound = (6 / (SAMPLES * inputs)) ** 0.5
         self.weight = nn.Parameter(torch.empty(inputs, SAMPLES, outputs).uniform_(-bound, bound))
         self.bias = nn.Parameter(torch.zeros(outputs))
 

@@ -1,0 +1,108 @@
+"""`adpipe ablate`: which of a shot's features help, for tagging and for boundaries."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from adpipe.catalog import list_catalog
+from adpipe.errors import InputError
+from adpipe.pipelines.options import Observer, RunOptions
+from adpipe.pipelines.train import TrainObserver, _trainer, _truth, _with_validation
+from adpipe.pipelines.train_request import TrainRequest
+from adpipe.pipelines.training_set import account_for, examples_of, with_pictures
+from adpipe.training import splits
+from adpipe.training.example import Example
+from adpipe.training.recipes.structuring import ablation
+from adpipe.training.recipes.structuring.ablation import SubsetScore
+from adpipe.training.recipes.structuring.inputs import stored_features
+from adpipe.training.recipes.structuring.settings import SHOT_FEATURES, Settings
+from adpipe.training.run import Run
+from adpipe.training.settings import parse_settings
+
+FEATURES = tuple(name for name in SHOT_FEATURES if name != "length")  # that is in every subset
+ONE_SPLIT_PARTS = 5
+
+
+@dataclass(frozen=True)
+class Ablation:
+    """Each table has its best subset first."""
+
+    scored_videos: int
+    folds: int
+    tagging: list[SubsetScore]
+    boundaries: list[SubsetScore]
+
+
+def ablate(
+    request: TrainRequest,
+    features: Sequence[str],
+    options: RunOptions,
+    extraction: Observer | None,
+    observer: TrainObserver,
+) -> Ablation:
+    """Every fit is kept in the store, so the same call resumes."""
+    features, settings = _checked(features), _settings(request.settings)
+    entries = list_catalog(request.catalog, skip=[request.store.root]).entries
+    truth = _truth(request, "scenes", [entry.video_id for entry in entries])
+    examples = examples_of(
+        entries, truth, request.catalog, request.store, stored_features(features), (),
+        options, extraction,
+    )  # fmt: skip
+    examples, _ = with_pictures(examples)
+    account_for(truth, examples, observer.note)
+    parts = _parts(examples, request.folds, request.seed)
+
+    with _trainer(request.workers, options) as (trainer, device):
+        run = Run(
+            settings, (), (), request.store, truth.tags, request.seed, device=device,
+            trainer=trainer, title="ablate", pool=examples, observer=observer.epoch,
+        )  # fmt: skip
+
+        def table(name: ablation.Name, subsets: Sequence[ablation.Subset]) -> list[SubsetScore]:
+            scores = []
+            for number, subset in enumerate(subsets, 1):
+                titled = replace(run, title=f"ablate/{'+'.join(subset)}")
+                folds = [
+                    (_with_validation(titled, others, f"fold-{fold}"), held_out)
+                    for fold, (others, held_out) in enumerate(parts, 1)
+                ]
+                scores.append(ablation.score_subset(name, subset, folds))
+                observer.note(
+                    f"{name} {number}/{len(subsets)}: {', '.join(subset)}: {scores[-1].map:.4f}"
+                )
+            return sorted(scores, key=lambda score: -score.map)
+
+        return Ablation(
+            sum(len(held_out) for _, held_out in parts),
+            len(parts),
+            table("tag", ablation.tagging_subsets(features)),
+            table("boundary", ablation.boundary_subsets(features)),
+        )
+
+
+def _checked(features: Sequence[str]) -> list[str]:
+    chosen = [name for name in FEATURES if name in features]
+    if not chosen or set(features).difference(SHOT_FEATURES):
+        raise InputError(
+            f"--features {','.join(features)}: choose from {', '.join(FEATURES)} "
+            "(a shot's length is part of every subset)"
+        )
+    return chosen
+
+
+def _settings(pairs: Sequence[str]) -> Settings:
+    settings = parse_settings(Settings, pairs, {})
+    if ignored := sorted(name for name in settings.model_fields_set if name.endswith("features")):
+        raise InputError(f"--set {ignored[0]}: the ablation tries every subset of --features")
+    return settings
+
+
+def _parts(
+    examples: Sequence[Example], folds: int | None, seed: int
+) -> list[tuple[list[Example], list[Example]]]:
+    """For each fold, the videos to learn from and those to score."""
+    examples, test = splits.without_test(examples)
+    if folds:
+        return splits.folds(examples, folds, seed)
+    if test:
+        return [(examples, test)]
+    return splits.folds(examples, ONE_SPLIT_PARTS, seed)[:1]

@@ -1,0 +1,170 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+from adpipe.encoders.feature import Device
+from adpipe.encoders.weights import pretrained
+from adpipe.errors import InputError
+from adpipe.media.jpeg import encode_jpeg
+from adpipe.metrics.records import Scene
+from adpipe.models.shot_cnns import PICTURE_WEIGHTS
+from adpipe.store.feature_rows import FeatureRows
+from adpipe.store.features import FeatureRef, FeatureStore, StoredVideo
+from adpipe.store.formats import digest
+from adpipe.store.location import Location
+from adpipe.training.example import Example
+from adpipe.training.recipe import Model, get_recipe
+from adpipe.training.recipes.structuring import ablation
+from adpipe.training.recipes.structuring.predict import runs_between_boundaries
+from adpipe.training.recipes.structuring.proposal_targets import proposal_overlaps
+from adpipe.training.recipes.structuring.settings import Settings
+from adpipe.training.run import Run
+from adpipe.training.scene_targets import scene_targets
+from adpipe.truth.records import VideoTruth
+
+RECIPES = ["boundary-tag", "segment-tag", "segment", "boundary-segment-tag"]
+TAGS = ("red", "green", "blue")
+SMALL = Settings(features=["resnet50"], hidden=24, dropout=0, epochs=20, batch_size=5)
+
+
+def shots_of(count, values=None):
+    return FeatureRows(
+        np.arange(count) * 1.0,
+        np.arange(count) + 1.0,
+        np.zeros(count) if values is None else values,
+    )
+
+
+def stored_ad(store, seed, scenes=3):
+    """`resnet50` shows a scene's colour and its ends, `image` its colour. The rest is noise."""
+    rng = np.random.default_rng(seed)
+    colours = rng.integers(1, 3, scenes).cumsum() % 3
+    lengths = rng.integers(1, 4, scenes)
+    shown, ends = np.eye(3)[colours.repeat(lengths)], lengths.cumsum()
+    pictures = [np.full((24, 24, 3), 255 * colour, np.uint8) for colour in shown]
+    marks = [np.isin(np.arange(len(shown)), edge) for edge in (ends - lengths, ends - 1)]
+    seen = np.column_stack([shown, *marks])
+    values = {
+        "shots": None,
+        "resnet50": (2 * seen + rng.normal(0, 0.1, seen.shape)).astype(np.float16),
+        "image": np.array([encode_jpeg(picture, 90) for picture in pictures], object),
+        "ocr": rng.normal(size=(len(shown), 4)).astype(np.float16),
+        "mel": rng.normal(size=(len(shown), 64, 64)).astype(np.float16),
+        "inception": rng.normal(size=(len(shown), 2048)).astype(np.float16),
+    }
+    refs = {name: FeatureRef(digest(seed), name, "0") for name in values}
+    for name, ref in refs.items():
+        store.write(ref, shots_of(len(shown), values[name]))
+    spans = zip((ends - lengths).tolist(), ends.tolist(), colours, strict=True)
+    truth = VideoTruth(tuple(Scene(start, end, (TAGS[colour],)) for start, end, colour in spans))
+    return Example(f"ad-{seed}", truth, StoredVideo(store, digest(seed), refs))
+
+
+@pytest.fixture(scope="module")
+def ads(tmp_path_factory):
+    store = FeatureStore(Location.of(tmp_path_factory.mktemp("store")))
+    return [stored_ad(store, seed) for seed in range(30)]
+
+
+@pytest.fixture(scope="module")
+def run(ads):
+    return Run(SMALL, ads[:20], ads[20:24], ads[0].video.store, TAGS)
+
+
+def changed(run, **settings):
+    return replace(run, settings=Settings(**run.settings.model_dump() | settings))
+
+
+def trained(name, run):
+    result = get_recipe(name).train(run)
+    model = Model(run.settings, run.tags, result.weights, result.learned)
+    return model, get_recipe(name).predictor(model, Device())
+
+
+def is_right(guess, ad):
+    tags = [tuple(np.array(TAGS)[selected]) for selected in guess.selected]
+    return list(zip(guess.start_s, guess.end_s, tags, strict=True)) == list(ad.truth.scenes)
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_each_recipe_finds_the_scenes_and_tags_of_unseen_ads(name, run, ads):
+    _, predict = trained(name, run)
+    assert sum(is_right(predict(ad.features()), ad) for ad in ads[24:]) >= 4
+
+
+def test_recipes_share_their_trained_submodels(run):
+    trained("boundary-tag", run)
+    trained("segment-tag", run)
+    trained("boundary-segment-tag", replace(run, observer=lambda name, *_: pytest.fail(name)))
+
+
+@pytest.mark.parametrize("name", RECIPES)
+@pytest.mark.parametrize("count", [0, 1, 2000])
+def test_segments_tile_a_video_of_any_length(name, count, run):
+    _, predict = trained(name, run)
+    unchanging = shots_of(count, np.tile(np.float16([2, 0, 0, 0, 0]), (count, 1)))
+    guess = predict({"shots": unchanging, "resnet50": unchanging})
+    assert [0, *guess.end_s] == [*guess.start_s, count]
+    assert guess.tag_scores.shape == guess.selected.shape == (len(guess.score), 3)
+    assert ((guess.tag_scores >= 0) & (guess.tag_scores <= 1)).all()
+
+
+def test_each_submodel_has_its_own_features_and_both_cnns_are_trained(run):
+    choice = {"boundary_features": ["inception", "length"], "tag_features": ["mel", "image"]}
+    run = changed(replace(run, train=run.train[:3]), **choice, epochs=1, picture_size=16)
+    assert set(get_recipe("boundary-tag").features(run.settings)) == {
+        "shots", "inception", "image", "mel"
+    }  # fmt: skip
+    model, _ = trained("boundary-tag", run)
+
+    imagenet = safetensors.numpy.load_file(pretrained(PICTURE_WEIGHTS) / "model.safetensors")
+    first_layer = model.weights["tag/encoder.branches.image.resnet.conv1.weight"]
+    assert 0.01 < np.abs(first_layer - imagenet["conv1.weight"]).max() < 0.1
+    assert model.weights["tag/encoder.branches.mel.layers.1.1.bias"].any()  # it starts at zero
+    training_rows = np.concatenate([ad.read("inception").values for ad in run.train])
+    pca_mean = model.weights["boundary/encoder.branches.inception.mean"]
+    np.testing.assert_allclose(pca_mean, training_rows.mean(0, float), atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["boundary-tag", "segment"])
+def test_init_carries_each_tag_over_to_another_vocabulary(name, run, ads):
+    model, before = trained(name, run)
+    again = replace(run, initial=model, tags=("blue", "new", "red", "green"))
+    _, after = trained(name, changed(again, epochs=1, rate=1e-9))
+    old, new = before(ads[25].features()), after(ads[25].features())
+    np.testing.assert_allclose(new.tag_scores[:, [2, 3, 0]], old.tag_scores, atol=1e-4)
+
+
+def test_init_refuses_a_network_of_another_shape(run):
+    model, _ = trained("segment", run)
+    with pytest.raises(InputError, match="--init"):
+        trained("segment", changed(replace(run, initial=model), hidden=5))
+
+
+def test_a_boundary_counts_from_the_threshold_itself():
+    runs = runs_between_boundaries(np.array([0.25, 0.65, 0.9]), 0.65)
+    assert runs == [(0, 2, 0.65), (2, 3, 0.65), (3, 4, 0.9)]
+
+
+def test_proposal_targets_are_ious_by_tag_and_unknown_outside_the_truth():
+    truth = VideoTruth((Scene(0, 2, ("red",)), Scene(2, 3, ("blue",))))
+    overlaps = proposal_overlaps(scene_targets(truth, shots_of(4), TAGS), shots_of(4), longest=2)
+    np.testing.assert_allclose(overlaps[..., 0], [[0.5, 0.5, 0, -1], [1, 1 / 3, -1, -1]], atol=1e-3)
+    np.testing.assert_allclose(overlaps[..., 2], [[0, 0, 1, -1], [0, 0.5, -1, -1]])
+
+
+def test_the_ablations_have_the_papers_subsets():
+    features = ["resnet50", "inception", "image", "mel", "ocr"]
+    assert len(set(ablation.tagging_subsets(features))) == 31
+    boundaries = ablation.boundary_subsets(features)
+    assert len(set(boundaries)) == 8
+    assert all("resnet50" in subset and "ocr" not in subset for subset in boundaries)
+
+
+@pytest.mark.parametrize("name", ["tag", "boundary"])
+def test_the_ablation_tells_a_useful_feature_from_noise(name, run, ads):
+    folds = [(changed(run, epochs=12), ads[24:])]
+    useful, noise = (ablation.score_subset(name, (f,), folds).map for f in ("resnet50", "ocr"))
+    assert useful > 0.95 and noise < 0.8
