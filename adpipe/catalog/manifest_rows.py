@@ -9,7 +9,8 @@ from adpipe.store.ids import extension, without_extension
 from adpipe.store.location import Location
 from adpipe.store.models import TASKS
 from adpipe.store.schemas import SCHEMAS
-from adpipe.truth.sheets import Layout, Sheet, clean_cell, heading, open_sheet
+from adpipe.truth.cells import clean_cell, heading, is_comment
+from adpipe.truth.sheets import Layout, Sheet, open_sheet
 from adpipe.truth.text_files import read_text, suggestion
 
 MANIFEST_EXTENSIONS = ("txt", "csv", "tsv", "parquet")
@@ -21,7 +22,7 @@ _PATH_HEADINGS = (
 
 
 def _names_a_file(cell: str) -> bool:
-    return "://" in cell or without_extension(cell) != cell
+    return without_extension(path := redact(cell)) != path
 
 
 _LAYOUT = Layout(
@@ -56,7 +57,7 @@ def _text_rows(text: str) -> Iterator[ManifestRow]:
     for line, raw in enumerate(text.split("\n"), 1):
         path = re.sub(r'^"(.*)"$', r"\1", clean_cell(raw))
         # "#1 hit.mp4" is a file; "# old.mp4" and "#TODO" are comments.
-        comment = path.startswith("# ") or (path.startswith("#") and not _names_a_file(path))
+        comment = is_comment(path) or (path.startswith("#") and not _names_a_file(path))
         header = line == 1 and heading(path) in _PATH_HEADINGS
         if path and not comment and not header:
             yield ManifestRow(line, path)

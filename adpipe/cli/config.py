@@ -111,6 +111,8 @@ def _checked(parameter: click.Parameter, value: Any) -> Any:
             kinds, wanted = (str,), "text in quotes"
     if type(value) not in kinds:
         raise click.BadParameter(f"expected {wanted}, not {value!r}")
+    if value == "":
+        raise click.BadParameter("is empty; leave the key out instead")
     # Converted now only so that a wrong choice or range is reported with the file's name.
     parameter.type.convert(value, parameter, None)
     return value

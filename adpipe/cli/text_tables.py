@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+import click
+
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Prints nothing for a table with no rows."""
@@ -18,7 +20,10 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     for row in rows:
         table.add_row(*map(_cell, row))
     # Tags and ids are the user's text, never markup.
-    Console(markup=False, emoji=False, highlight=False).print(table, "")
+    console = Console(markup=False, emoji=False, highlight=False)
+    with console.capture() as captured:
+        console.print(table)
+    click.echo(captured.get())  # which, unlike rich, can print Chinese under cron's ASCII locale
 
 
 def _cell(value: object) -> str:

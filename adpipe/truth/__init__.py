@@ -53,7 +53,7 @@ def read_truth(
             if sheet.layout is plain.LAYOUT:
                 truth = plain.read_plain(sheet, task, collector)
             elif task != "sponsors":
-                raise InputError(f"{location}: holds sponsors; scenes need video,start,end,tags")
+                raise InputError(f"{location}: scenes need the header video,start,end,tags")
             elif sheet.layout is sponsorblock.DUMP:
                 truth = sponsorblock.read_dump(sheet, video_ids or wanted, min_votes)
             else:

@@ -4,7 +4,8 @@ import re
 
 from adpipe.errors import InputError
 from adpipe.store.location import Location
-from adpipe.truth.sheets import Layout, clean_cell, heading, open_sheet, split_line
+from adpipe.truth.cells import clean_cell, heading, is_comment, split_line
+from adpipe.truth.sheets import Layout, open_sheet
 from adpipe.truth.text_files import read_text
 
 _NAMES = ("brand", "brands", "brandname", "name", "sponsor", "advertiser")
@@ -15,7 +16,7 @@ _BETWEEN_NAMES = re.compile(r"[|;,\t｜；，、]")
 def read_brands(location: Location) -> dict[str, list[str]]:
     """Name -> aliases, from `name, alias, alias` lines or a CSV with a `brand` column."""
     lines = [line.strip() for line in read_text(location).split("\n")]
-    lines = [line for line in lines if line and not line.startswith("#")]
+    lines = [line for line in lines if line and not is_comment(line)]
     headed = any(heading(x) in _NAMES for line in lines[:5] for x in _BETWEEN_NAMES.split(line))
     rows = _sheet_rows(location) if headed else [_line_names(line) for line in lines]
 
@@ -39,12 +40,12 @@ def _line_names(line: str) -> list[str]:
 
 def _split(aliases: list[str], first: list[str]) -> list[str]:
     names = [*first, *(name for cell in aliases for name in _BETWEEN_NAMES.split(cell))]
-    return [name for name in map(clean_cell, names) if name]
+    return [" ".join(name.split()) for name in map(clean_cell, names) if name]
 
 
 def _sheet_rows(location: Location) -> list[list[str]]:
     rows = []
-    with open_sheet(location, Layout({"brand": _NAMES}, ("brand",))) as sheet:
+    with open_sheet(location, Layout({"brand": _NAMES, "aliases": _ALIASES}, ("brand",))) as sheet:
         alias_columns = [
             index
             for index, name in enumerate(sheet.header)

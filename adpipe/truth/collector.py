@@ -9,7 +9,7 @@ from adpipe.metrics.records import Scene, Span
 from adpipe.store.location import Location
 from adpipe.truth.records import Truth, VideoTruth
 from adpipe.truth.text_files import suggestion
-from adpipe.truth.vocabulary import distinct_tags, same_tag_key
+from adpipe.truth.vocabulary import distinct_tags, folded, same_tag_key
 
 _ROUNDING_S = 0.011  # scenes may overlap by this much
 _SPLITS = {
@@ -36,6 +36,7 @@ class Collector:
         self._task = task
         self._closed = vocabulary is not None
         self._tags = distinct_tags(vocabulary or ())
+        self._groups: dict[str, str] = {}
         self._videos: dict[str, _Video] = {}
 
     def knows(self, tag: str) -> bool:
@@ -59,6 +60,7 @@ class Collector:
         """One of a video's rows is enough to give its group or split."""
         if split and split.lower() not in _SPLITS:
             raise ValueError(f"the split is train, validation or test, not {split!r}")
+        group = self._groups.setdefault(folded(group), group)
         facts = self._videos[name].facts
         for fact, value in (("group", group), ("split", _SPLITS.get(split.lower()))):
             if value and facts.setdefault(fact, value) != value:

@@ -10,13 +10,21 @@ from adpipe.privacy import redact
 from adpipe.store.ids import without_extension, youtube_id
 from adpipe.truth.records import Truth
 
+_Key = Callable[[str], str | None]
+
+
+def _folded(name: str) -> str:
+    return (
+        unicodedata.normalize("NFKC", redact(name)).replace("\\", "/").removeprefix("./").casefold()
+    )
+
 
 def _file_name(name: str) -> str:
-    return redact(name).replace("\\", "/").rpartition("/")[2]
+    return _folded(name).rpartition("/")[2]
 
 
-def _loose(name: str) -> str:
-    return unicodedata.normalize("NFC", without_extension(_file_name(name))).casefold()
+def _file_stem(name: str) -> str:
+    return without_extension(_file_name(name))
 
 
 def _named_youtube_id(name: str) -> str | None:
@@ -25,42 +33,46 @@ def _named_youtube_id(name: str) -> str | None:
     return found if found == name or f"[{found}]" in name or "://" in name else None
 
 
-def _in_no_folder(name: str) -> str | None:
-    return None if "/" in name else _loose(name)
-
-
-# (key of a name, key of a video id), surest first. `a/x.mp4` never matches `b/x.mp4`.
-_Key = Callable[[str], str | None]
+# (key of a name, key of a video id), surest first. Only one side ever loses its folder or its
+# extension: `a/x.mp4` is not `b/x.mp4`, and `x.mp4` is not `x.mov`.
 _RULES: tuple[tuple[_Key, _Key], ...] = (
     (redact, str),
     (str, without_extension),
     (_named_youtube_id, youtube_id),
-    (str, _file_name),
+    (_folded, _folded),
+    (_folded, _file_name),
+    (_folded, _file_stem),
     (without_extension, str),
-    (_in_no_folder, _loose),
-    (_loose, _in_no_folder),
+    (_file_name, _folded),
+    (_file_stem, _folded),
 )
 
 
 def match_names(names: Collection[str], video_ids: Collection[str]) -> dict[str, str]:
-    """Name -> video id, one to one. Raises ValueError for a name that could be several videos."""
+    """Name -> video id, one to one. Raises ValueError where that takes a guess."""
     matched: dict[str, str] = {}
     for name_key, id_key in _RULES:
         if len(matched) in (len(names), len(video_ids)):
             break
-        free = defaultdict(list)
-        for video_id in sorted(set(video_ids).difference(matched.values())):
-            free[id_key(video_id)].append(video_id)
-        for name in names:
-            key = None if name in matched else name_key(name)
-            if key and (found := free.pop(key, None)):
-                # Files with one YouTube id are copies of one video, which counts once.
-                if len(found) > 1 and id_key is not youtube_id:
-                    raise ValueError(
-                        f"{name!r} could be {found[0]} or {found[1]}; write its full id"
-                    )
-                matched[name] = found[0]
+        free_ids = _grouped(set(video_ids).difference(matched.values()), id_key)
+        for key, alike in _grouped(set(names).difference(matched), name_key).items():
+            found = free_ids.get(key)
+            if not key or not found:
+                continue
+            if len(alike) > 1:
+                raise ValueError(f"{alike[0]!r} and {alike[1]!r} could both be {found[0]}")
+            # Files with one YouTube id are copies of one video, which counts once.
+            if len(found) > 1 and id_key is not youtube_id:
+                raise ValueError(f"{alike[0]!r} could be {found[0]} or {found[1]}")
+            matched[alike[0]] = found[0]
     return matched
+
+
+def _grouped(names: set[str], key: _Key) -> dict[str | None, list[str]]:
+    groups = defaultdict(list)
+    for name in sorted(names):
+        groups[key(name)].append(name)
+    return groups
 
 
 def match_truth(truth: Truth, video_ids: Collection[str]) -> Truth:
@@ -68,7 +80,7 @@ def match_truth(truth: Truth, video_ids: Collection[str]) -> Truth:
     try:
         matched = match_names(truth.videos, video_ids)
     except ValueError as error:
-        raise InputError(f"{truth.location}: {error}") from None
+        raise InputError(f"{truth.location}: {error}; write the full id") from None
     if not matched:
         example = f" (such as {next(iter(truth.videos))!r})" if truth.videos else ""
         raise InputError(

@@ -3,9 +3,10 @@
 import re
 
 from adpipe.metrics.records import Span
+from adpipe.truth.cells import clean_cell, is_total
 from adpipe.truth.collector import Collector
 from adpipe.truth.records import Truth
-from adpipe.truth.sheets import Layout, Sheet, clean_cell
+from adpipe.truth.sheets import Layout, Sheet
 from adpipe.truth.values import parse_span
 
 SPAN_COLUMNS = {
@@ -40,8 +41,9 @@ _OTHER_UNIT = re.compile(r"\b(ms|milliseconds?|frames?|min|minutes)\b", re.IGNOR
 
 def read_plain(sheet: Sheet, task: str, collector: Collector) -> Truth:
     for line, cells in sheet.rows:
+        if is_total(name := sheet.cell(cells, "video")):
+            continue
         try:
-            name = sheet.cell(cells, "video")
             if is_about(sheet, cells, task):
                 collector.add(name, row_span(sheet, cells), _tags(sheet, cells, collector), line)
             else:

@@ -27,4 +27,5 @@ class Truth:
     tags: list[str]  # the vocabulary if one was given, else the file's tags in order of first use
     # SponsorBlock's dump covers all of YouTube, so nobody is expected to have all of its videos.
     is_dump: bool = False
+    licence: str = ""  # terms that pass to a model trained on it
     unmatched: tuple[str, ...] = ()  # after matching, the names that are no video's

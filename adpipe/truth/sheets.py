@@ -1,7 +1,6 @@
 """The one reader of CSV files, as spreadsheets and people save them, and of Parquet lists."""
 
 import csv
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,12 +9,10 @@ from itertools import chain, islice
 from adpipe.errors import InputError
 from adpipe.store.ids import extension
 from adpipe.store.location import Location
+from adpipe.truth.cells import SEPARATORS, clean_cell, heading, is_comment, split_line
 from adpipe.truth.text_files import open_text, read_parquet
 
-SEPARATORS = ",;\t|"
 _HEAD_LINES = 50  # a title and notes may stand above the header
-_UNIT = re.compile(r"[(\[（].*|[\W_]+")
-_GUARDED = ("'=", "'+", "'-", "'@")
 
 
 @dataclass(frozen=True)
@@ -60,17 +57,6 @@ class Sheet:
         return InputError(f"{self.location}, {unit} {line}: {problem}")
 
 
-def clean_cell(cell: str) -> str:
-    """Also drops the apostrophe that keeps a spreadsheet from running a cell as a formula."""
-    cell = cell.strip().strip("\u200b\ufeff")
-    return cell[1:] if cell.startswith(_GUARDED) else cell
-
-
-def heading(cell: str) -> str:
-    """Reads "Start time (s)" as "starttime"."""
-    return _UNIT.sub("", cell.casefold())
-
-
 @contextmanager
 def open_sheet(location: Location, *layouts: Layout) -> Iterator[Sheet]:
     """Reads the file in the first of the layouts that fits it."""
@@ -85,11 +71,13 @@ def open_sheet(location: Location, *layouts: Layout) -> Iterator[Sheet]:
 def _text_sheet(
     location: Location, head: list[str], rest: Iterable[str], layouts: Sequence[Layout]
 ) -> Sheet:
-    for number, separator, cells in _readings(head):
-        for layout in layouts:
-            if columns := _columns(location, cells, layout):
-                rows = _rows(location, chain(head[number:], rest), separator, number, cells)
-                return Sheet(location, layout, separator, _trimmed(cells), columns, rows)
+    headers = [(fit, *reading) for reading in _readings(head) if (fit := _fit(reading[2], layouts))]
+    if headers:
+        # A title such as "Brands" can pass for a header, but the real one names more columns.
+        (layout, columns), number, separator, cells = max(headers, key=lambda h: len(h[0][1]))
+        _refuse_twins(location, cells, columns)
+        rows = _rows(location, chain(head[number:], rest), separator, number, cells)
+        return Sheet(location, layout, separator, _trimmed(cells), columns, rows)
     for number, separator, cells in _readings(head):
         for layout in layouts:
             if layout.headless and layout.headless([*map(clean_cell, cells)]):
@@ -106,7 +94,7 @@ def _readings(head: list[str]) -> Iterator[tuple[int, str, list[str]]]:
     """Each line under each separator, the one that gives the most cells first."""
     for number, line in enumerate(head):
         splits = [(number, separator, split_line(line, separator)) for separator in SEPARATORS]
-        if line.strip() and not line.startswith("# "):
+        if line.strip() and not is_comment(line):
             yield from sorted(splits, key=lambda split: -len(split[2]))
 
 
@@ -117,12 +105,11 @@ def _is_tabular(line: str, separator: str) -> bool:
 
 def _parquet_sheet(location: Location, layouts: Sequence[Layout]) -> Sheet:
     table = read_parquet(location)
-    for layout in layouts:
-        if columns := _columns(location, table.column_names, layout):
-            records = zip(*(column.to_pylist() for column in table.columns), strict=True)
-            rows = enumerate(([*map(_as_text, record)] for record in records), 1)
-            return Sheet(location, layout, "", table.column_names, columns, rows)
-    raise _no_header(location, [",".join(table.column_names)], layouts)
+    if not (fit := _fit(table.column_names, layouts)):
+        raise _no_header(location, [",".join(table.column_names)], layouts)
+    records = zip(*(column.to_pylist() for column in table.columns), strict=True)
+    rows = enumerate(([*map(_as_text, record)] for record in records), 1)
+    return Sheet(location, fit[0], "", table.column_names, fit[1], rows)
 
 
 def _as_text(value: object) -> str:
@@ -133,10 +120,6 @@ def _as_text(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def split_line(line: str, separator: str) -> list[str]:
-    return next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True))
-
-
 def _rows(
     location: Location, lines: Iterable[str], separator: str, skipped: int, header: list[str]
 ) -> Iterator[tuple[int, list[str]]]:
@@ -145,7 +128,7 @@ def _rows(
     line = skipped + 1
     try:
         for cells in reader:
-            if any(map(str.strip, cells)) and cells != header and not cells[0].startswith("# "):
+            if any(map(str.strip, cells)) and cells != header and not is_comment(cells[0]):
                 yield line, cells
             line = skipped + reader.line_num + 1
     except csv.Error as error:
@@ -159,20 +142,24 @@ def _trimmed(header: list[str]) -> list[str]:
     return names
 
 
-def _columns(location: Location, cells: list[str], layout: Layout) -> dict[str, int]:
-    """Empty unless the cells are a header with every required column."""
+def _fit(cells: list[str], layouts: Sequence[Layout]) -> tuple[Layout, dict[str, int]] | None:
+    """The first layout whose required columns the cells name, and where its columns are."""
     headings = [heading(cell) for cell in cells]
-    columns: dict[str, int] = {}
-    for column, names in layout.names.items():
-        found = (headings.index(name) for name in names if name in headings)
-        if (index := next((i for i in found if i not in columns.values()), None)) is not None:
-            columns[column] = index
-    if not set(layout.required) <= set(columns):
-        return {}
+    for layout in layouts:
+        columns = {}
+        for column, names in layout.names.items():
+            if found := [name for name in names if name in headings]:
+                columns[column] = headings.index(found[0])
+        if columns.keys() >= set(layout.required):
+            return layout, columns
+    return None
+
+
+def _refuse_twins(location: Location, cells: list[str], columns: dict[str, int]) -> None:
+    headings = [heading(cell) for cell in cells]
     for index in columns.values():
         if headings.count(headings[index]) > 1:
             raise InputError(f"{location}: two columns are named {cells[index].strip()!r}")
-    return columns
 
 
 def _no_header(location: Location, head: list[str], layouts: Sequence[Layout]) -> InputError:

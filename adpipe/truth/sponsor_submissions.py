@@ -24,7 +24,7 @@ def read_sponsor_submission(location: Location) -> SponsorPredictions:
     if is_json(location):
         return _read_json(location)
     rows: dict[str, list[Sponsor]] = {}
-    with open_sheet(location, EXTRACT, _LAYOUT) as sheet:
+    with open_sheet(location, _LAYOUT, EXTRACT) as sheet:
         for line, cells in sheet.rows:
             try:
                 rows.setdefault(sheet.cell(cells, "video"), []).extend(_sheet_row(sheet, cells))

@@ -7,20 +7,25 @@ from typing import NamedTuple
 
 from adpipe.metrics.records import Span, iou
 from adpipe.store.ids import youtube_id
+from adpipe.truth.cells import clean_cell, is_total
 from adpipe.truth.collector import joined
 from adpipe.truth.plain import SPAN_COLUMNS
 from adpipe.truth.records import Truth, VideoTruth
-from adpipe.truth.sheets import Layout, Sheet, clean_cell
+from adpipe.truth.sheets import Layout, Sheet
 from adpipe.truth.values import parse_number, parse_span
 
 LEAST_VOTES = -1  # the service itself hides segments below this
+LICENCE = (
+    "Trained on sponsor segments marked by SponsorBlock's contributors (https://sponsor.ajay.app), "
+    "under CC BY-NC-SA 4.0: credit them, share alike, no commercial use."
+)
 _SAME_SEGMENT_IOU = 0.1
 _TRUE = ("1", "1.0", "true", "t")
 
 
 def _is_extract_row(cells: list[str]) -> bool:
-    numbers = [re.fullmatch(r"-?\d[\d:.,eE+-]*", cell) for cell in cells[1:] if cell]
-    return bool(cells[0]) and len(numbers) in (2, 3) and all(numbers)
+    numbers = [cell for cell in cells[1:] if re.fullmatch(r"-?\d[\d\s:.,eE+-]*", cell)]
+    return len(numbers) >= 2
 
 
 DUMP = Layout(
@@ -49,7 +54,7 @@ def read_dump(sheet: Sheet, video_ids: Collection[str] | None, min_votes: int) -
     found = defaultdict(list)
     for line, cells in sheet.rows:
         name = clean_cell(cells[column]) if column < len(cells) else ""
-        if (wanted is None or name in wanted) and _is_shown_sponsor(sheet, cells):
+        if (name if wanted is None else name in wanted) and _is_shown_sponsor(sheet, cells):
             try:
                 votes = _votes(sheet.cell(cells, "votes") or "0")
                 start, end = (_number(sheet, cells, edge) for edge in ("start", "end"))
@@ -61,14 +66,16 @@ def read_dump(sheet: Sheet, video_ids: Collection[str] | None, min_votes: int) -
                 LEAST_VOTES if locked else max(min_votes, LEAST_VOTES)
             ):
                 found[name].append(_Submission(locked, votes, Span(start, end)))
-    return Truth(sheet.location, _settled(found), [], is_dump=True)
+    return Truth(sheet.location, _settled(found), [], is_dump=True, licence=LICENCE)
 
 
 def read_extract(sheet: Sheet, min_votes: int) -> Truth:
     """Video id, start, end and votes. With no header, the votes may be left out."""
-    found = defaultdict(list)
+    found, has_votes = defaultdict(list), False
     for line, cells in sheet.rows:
         name, start, end, votes = (sheet.cell(cells, column) for column in EXTRACT.names)
+        if is_total(name):
+            continue
         try:
             sheet.require_fit(cells)
             if not name:
@@ -77,9 +84,10 @@ def read_extract(sheet: Sheet, min_votes: int) -> Truth:
             count = _votes(votes) if votes else min_votes
         except ValueError as error:
             raise sheet.error(line, error) from None
+        has_votes |= bool(votes)  # without them, the file may well be the user's own
         if count >= min_votes and span.start_s < span.end_s:
             found[name].append(_Submission(False, count, span))
-    return Truth(sheet.location, _settled(found), [])
+    return Truth(sheet.location, _settled(found), [], licence=LICENCE if has_votes else "")
 
 
 def _votes(cell: str) -> float:

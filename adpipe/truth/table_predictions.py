@@ -29,9 +29,10 @@ def labelled_videos(tables: Location, task: str) -> dict[str, LabelledVideo]:
     videos = {}
     for part in _parts(tables, "videos"):
         for row in part.to_pylist():
-            ran = row.get(f"{task}_model", "")
-            if row.get("status", "ok") == "ok" and ran is not None:
-                facts = LabelledVideo(row.get("duration_s"), row.get("content_hash"), ran or None)
+            model = row.get(f"{task}_model")
+            ran = row.get("sponsor_status") != "not_run" if task == "sponsors" else model
+            if ran and row.get("status") != "failed":
+                facts = LabelledVideo(row.get("duration_s"), row.get("content_hash"), model)
                 videos[row["video_id"]] = facts
     return videos
 

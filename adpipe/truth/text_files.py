@@ -24,7 +24,8 @@ def open_text(location: Location) -> Iterator[TextIO]:
         try:
             yield file
         except UnicodeDecodeError:
-            raise _not_utf8(location) from None
+            advice = 'save it as UTF-8 (in Excel, "CSV UTF-8")'
+            raise InputError(f"{location}: not UTF-8 text; {advice}") from None
 
 
 def read_text(location: Location) -> str:
@@ -36,12 +37,15 @@ def is_json(location: Location) -> bool:
     if extension(location.name) in ("csv", "tsv", "parquet"):
         return False
     with open_text(location) as file:
-        return file.read(1000).lstrip().startswith(("{", "["))
+        start = file.read(1000).lstrip()
+    return start.startswith(("{", "[")) or extension(location.name) == "json"
 
 
 def parse_json(
     location: Location, text: str, pairs: Callable[[list[tuple[str, Any]]], Any] | None = None
 ) -> Any:
+    if not text.strip():
+        raise InputError(f"{location}: is empty")
     try:
         return json.loads(text, object_pairs_hook=pairs)
     except json.JSONDecodeError as error:
@@ -70,7 +74,3 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 def _require_file(location: Location) -> None:
     if location.stat() is None:
         raise InputError(f"{location}: no such file")
-
-
-def _not_utf8(location: Location) -> InputError:
-    return InputError(f'{location}: not UTF-8 text; save it as UTF-8 (in Excel, "CSV UTF-8")')

@@ -15,7 +15,7 @@ from adpipe.media.records import WordChunk
 # Twelve hours of YouTube's json3, the wordiest format, are about 15 MB.
 MAX_CAPTION_BYTES = 64 << 20
 
-_LANGUAGE_HEADER = re.compile(r"^Language: *(\S+)", re.MULTILINE | re.IGNORECASE)
+_LANGUAGE_HEADER = re.compile(r"[\r\n]Language: *(\S+)", re.IGNORECASE)
 
 
 def read_captions(data: bytes, name: str) -> WordChunk:
