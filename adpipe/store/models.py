@@ -32,6 +32,7 @@ class ModelCard:
     metrics: dict[str, Any] = field(default_factory=dict)
     trained_on: list[str] = field(default_factory=list)  # content hashes
     licence: str = ""  # terms that a run's summary repeats; empty for none
+    provenance: dict[str, Any] = field(default_factory=dict)  # the data and command, by name
     weights_sha256: str = ""
 
 

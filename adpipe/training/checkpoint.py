@@ -37,15 +37,21 @@ class Fitted:
         return self.history[self.kept_epoch - 1].validation_loss
 
     def summary(self) -> dict[str, float | None]:
-        train_s = sum(epoch.train_s for epoch in self.history)
         return {
             "epochs": len(self.history),
             "kept_epoch": self.kept_epoch,
             "train_loss": self.history[self.kept_epoch - 1].train_loss,
             "validation_loss": self.validation_loss,
-            "videos_per_s": sum(epoch.videos for epoch in self.history) / train_s,
-            "data_wait_share": sum(epoch.waiting_s for epoch in self.history) / train_s,
+            **speed(self.history),
         }
+
+
+def speed(history: Sequence[Epoch]) -> dict[str, float]:
+    train_s = sum(epoch.train_s for epoch in history)
+    return {
+        "videos_per_s": sum(epoch.videos for epoch in history) / train_s,
+        "data_wait_share": sum(epoch.waiting_s for epoch in history) / train_s,
+    }
 
 
 def write_checkpoint(location: Location, fitted: Fitted) -> None:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import secrets
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Generic
+from typing import Any, Generic
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from adpipe.errors import InputError
 from adpipe.store.features import FeatureStore
 from adpipe.store.location import Location
 from adpipe.training import shards
-from adpipe.training.checkpoint import Epoch, Fitted, read_checkpoint
+from adpipe.training.checkpoint import Epoch, Fitted, read_checkpoint, speed
 from adpipe.training.example import Example
 from adpipe.training.fingerprint import fingerprint
 from adpipe.training.fit import Job
@@ -38,10 +38,11 @@ class Run(Generic[S]):
     initial: Model[S] | None = None  # from --init: the same recipe, but maybe other tags
     device: Device = field(default_factory=Device)  # for what the recipe computes itself
     trainer: Trainer | None = None  # None trains in this process, on `device`
+    title: str = "run"  # names the folder of its logs
     # Every video of the command, which folds pack together so that they share the shards.
     pool: Sequence[Example] = ()
     observer: Callable[[str, Schedule, Sequence[Epoch]], None] = lambda *progress: None
-    summaries: dict[str, dict[str, float | None]] = field(default_factory=dict)  # by fit's name
+    fits: dict[str, Fitted] = field(default_factory=dict)  # by name, without their weights
 
     def fit(
         self,
@@ -77,20 +78,26 @@ class Run(Generic[S]):
                     f"{name}: none of the {len(train)} training videos has truth and "
                     f"features ({', '.join(objective.reads())}) that it can learn from"
                 )
-            logs = self.store.root / f"training/logs/{name}-{key[:8]}"
+            logs = self.store.root / f"training/logs/{self.title}/{name}-{key[:8]}"
             scratch = f"{tempfile.gettempdir()}/adpipe-shards-{secrets.token_hex(8)}"
             job = Job(
                 objective, schedule, train_items, validation_items, seed, initial,
                 checkpoint, logs, scratch,
             )  # fmt: skip
-            self._trainer.fit(job, partial(self.observer, name, schedule))
+            self.workers.fit(job, partial(self.observer, f"{self.title}/{name}", schedule))
             fitted = read_checkpoint(checkpoint)
         assert fitted is not None
-        self.summaries[name] = fitted.summary()
+        self.fits[name] = replace(fitted, weights={})
         return fitted
 
+    def speed(self) -> dict[str, Any]:
+        """Of all fits so far together, and the record of each."""
+        history = [epoch for fitted in self.fits.values() for epoch in fitted.history]
+        fits = {name: fitted.summary() for name, fitted in self.fits.items()}
+        return {**speed(history), "fits": fits} if fits else {}
+
     @property
-    def _trainer(self) -> Trainer:
+    def workers(self) -> Trainer:
         return self.trainer or LocalTrainer(self.device)
 
     def _items(self, objective: Objective, *parts: Sequence[Example]) -> list[shards.Items]:
@@ -108,12 +115,12 @@ class Run(Generic[S]):
             stem = self.store.root / f"training/shards/{fingerprint(how, chunk)}"
             packs.append((stem, [examples[key] for key in chunk]))
             members.append(range(start, start + len(chunk)))
-        rows = self._trainer.map(partial(_pack, objective), packs)
+        rows = self.workers.map(partial(_pack, objective), packs)
         items = shards.join(list(zip((stem for stem, _ in packs), rows, members, strict=True)))
         return [items.take(_rows_of(items.rows["video"], part)) for part in wanted]
 
 
-def _pack(objective: Objective, pack: tuple[Location, Sequence[Example]]) -> np.ndarray:
+def _pack(objective: Objective, pack: tuple[Location, Sequence[Example]], _: Device) -> np.ndarray:
     stem, examples = pack
     return shards.pack(objective, examples, stem)
 

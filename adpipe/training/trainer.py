@@ -20,8 +20,8 @@ MOST_LOADER_THREADS = 8
 
 
 class Trainer(Protocol):
-    def map(self, work: Callable[[A], T], parts: Sequence[A]) -> list[T]:
-        """In order. The calls are spread over the workers, and may use their GPUs."""
+    def map(self, work: Callable[[A, Device], T], parts: Sequence[A]) -> list[T]:
+        """In order. The calls are spread over the workers, each with its device."""
 
     def fit(self, job: Job, report: Callable[[Sequence[Epoch]], None]) -> None: ...
 
@@ -30,8 +30,8 @@ class Trainer(Protocol):
 class LocalTrainer:
     device: Device
 
-    def map(self, work: Callable[[A], T], parts: Sequence[A]) -> list[T]:
-        return [work(part) for part in parts]
+    def map(self, work: Callable[[A, Device], T], parts: Sequence[A]) -> list[T]:
+        return [work(part, self.device) for part in parts]
 
     def fit(self, job: Job, report: Callable[[Sequence[Epoch]], None]) -> None:
         stream = partial(prefetched, threads=loader_threads(self.device.kind))

@@ -1,0 +1,181 @@
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from adpipe.errors import AdpipeError, InputError
+from adpipe.store.location import Location
+from adpipe.training import shards
+from adpipe.training.batching import plan_batches
+from adpipe.training.objective import Schedule
+from adpipe.truth import Span, VideoTruth
+from tests.training.toy import Toy, largest_difference, loss_of, toy_run
+
+NOISY = Toy(adam=True, noise=0.2)
+SCHEDULE = Schedule(epochs=4, batch_size=4, patience=3, clip_norm=1.0)
+
+
+def watched(run, stop_after=None):
+    """The run, and the list that gets the number of each epoch that it trains."""
+    epochs = []
+
+    def observer(name, schedule, history):
+        epochs.append(len(history))
+        if len(history) == stop_after:
+            raise KeyboardInterrupt
+
+    return replace(run, observer=observer), epochs
+
+
+def interrupt(run):
+    with pytest.raises(KeyboardInterrupt):
+        watched(run, stop_after=1)[0].fit("toy", NOISY, SCHEDULE)
+
+
+def test_learns_and_logs(tmp_path):
+    run = toy_run(tmp_path)
+    fitted = run.fit("toy", Toy(adam=True), Schedule(8, 4))
+    assert fitted.validation_loss < 0.3 < fitted.history[0].validation_loss
+    assert fitted.validation_loss == pytest.approx(loss_of(Toy(), fitted.weights, run.validation))
+    (logs,) = tmp_path.glob("training/logs/run/toy-*")
+    logged = EventAccumulator(str(logs)).Reload().Scalars("loss/train")
+    assert [event.step for event in logged] == list(range(1, 9))
+    assert [e.value for e in logged] == pytest.approx([e.train_loss for e in fitted.history])
+
+
+@pytest.mark.parametrize("place", ["tmp_path", "s3"])
+def test_a_resumed_run_ends_where_an_unbroken_one_does(request, tmp_path, place):
+    unbroken = toy_run(tmp_path / "unbroken").fit("toy", NOISY, SCHEDULE)
+    run = toy_run(f"{request.getfixturevalue(place)}/broken")
+    interrupt(run)
+    run, epochs = watched(run)
+    resumed = run.fit("toy", NOISY, SCHEDULE)
+    assert epochs == [2, 3, 4]
+    assert largest_difference(resumed.weights, unbroken.weights) == 0
+    assert resumed.validation_loss == unbroken.validation_loss
+
+
+@pytest.mark.parametrize("change", ["seed", "truth", "videos", "objective", "schedule", "initial"])
+def test_a_changed_run_starts_again(tmp_path, change):
+    run = toy_run(tmp_path)
+    interrupt(run)
+    retold = replace(run.train[0], truth=VideoTruth(sponsors=(Span(0, 0.5),)))
+    changed = {
+        "seed": lambda: 1,
+        "truth": lambda: [retold, *run.train[1:]],
+        "videos": lambda: run.train[1:],
+        "objective": lambda: replace(NOISY, rate=0.01),
+        "schedule": lambda: replace(SCHEDULE, batch_size=5),
+        "initial": lambda: run.fit("other", Toy(), Schedule(1, 8)).weights,
+    }[change]()
+    name = "train" if change in ("truth", "videos") else change
+    watching, epochs = watched(run)
+    watching.fit("toy", **{"objective": NOISY, "schedule": SCHEDULE, name: changed})
+    assert epochs[0] == 1
+
+
+def test_the_same_fit_under_another_name_trains_nothing(tmp_path):
+    first = toy_run(tmp_path).fit("one", NOISY, SCHEDULE)
+    run, epochs = watched(toy_run(tmp_path))
+    assert largest_difference(run.fit("other", NOISY, SCHEDULE).weights, first.weights) == 0
+    assert epochs == []
+
+
+def test_early_stopping_keeps_the_best_epoch(tmp_path):
+    run = toy_run(tmp_path, train=2)
+    fitted = run.fit("toy", Toy(adam=True, rate=0.2), Schedule(60, 4, patience=3))
+    losses = [epoch.validation_loss for epoch in fitted.history]
+    assert len(losses) == fitted.kept_epoch + 3 < 60
+    assert loss_of(Toy(), fitted.weights, run.validation) == pytest.approx(min(losses), rel=1e-5)
+
+
+def test_without_validation_every_epoch_runs(tmp_path):
+    fitted = toy_run(tmp_path, validation=0).fit("toy", Toy(), Schedule(3, 4, patience=1))
+    assert (len(fitted.history), fitted.kept_epoch, fitted.validation_loss) == (3, 3, None)
+
+
+def test_faults_are_named(tmp_path):
+    run = toy_run(tmp_path)
+    with pytest.raises(AdpipeError, match="try a lower rate"):
+        run.fit("toy", Toy(rate=float("inf")), Schedule(2, 4))
+    with pytest.raises(InputError, match="none of the 0 training videos"):
+        run.fit("toy", Toy(), SCHEDULE, train=[])
+    with pytest.raises(InputError, match="do not fit"):
+        run.fit("toy", Toy(), SCHEDULE, initial={"head.weight": np.zeros(3)})
+
+
+def test_folds_and_epochs_read_each_stored_object_once(s3, monkeypatch):
+    run = toy_run(s3)
+    run = replace(run, pool=[*run.train, *run.validation])
+    reads = []
+    for method in ("read", "copy_into"):
+        real = getattr(Location, method)
+        monkeypatch.setattr(
+            Location, method, lambda at, *a, real=real: reads.append(at.name) or real(at, *a)
+        )
+    run.fit("one", Toy(), SCHEDULE)
+    run.fit("other", Toy(rate=0.1), SCHEDULE, train=run.validation, validation=run.train)
+    assert sum(name.endswith(".arrow") for name in reads) == len(run.pool)
+    assert sum(name.endswith(".shard") for name in reads) == 2
+
+
+class Bulky(Toy):
+    def prepare(self, example):
+        for item in super().prepare(example):
+            yield item | {"bulk": np.zeros(200_000, np.uint8)}
+
+
+def test_memory_holds_only_a_little_of_the_features(tmp_path, monkeypatch):
+    monkeypatch.setattr(shards, "SHARD_BYTES", 1 << 20)
+    run = toy_run(tmp_path, train=200)
+    run.fit("imports", Toy(), Schedule(1, 100))
+    tracemalloc.start()
+    run.fit("bulky", Bulky(), Schedule(1, 4))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 200 * 200_000 / 4
+
+
+def test_items_come_back_as_they_were_stored(tmp_path):
+    item = {
+        "jpegs": np.array([b"a\0", b"", b"\0bc"], object),
+        "none": np.array([], object),
+        "empty": np.zeros((0, 3), np.float16),
+        "number": np.array(7),
+        "strided": np.eye(3, dtype=bool)[::2],
+    }
+
+    class Odd(Toy):
+        def prepare(self, example):
+            return [item, item]
+
+        def length(self, item):
+            return 1
+
+    stem = Location.of(tmp_path / "pack")
+    items = shards.join([(stem, shards.pack(Odd(), toy_run(tmp_path).train[:1], stem), [0])])
+    (read,) = items.read(np.array([1]), "")
+    assert read.keys() == item.keys()
+    for name, array in item.items():
+        np.testing.assert_array_equal(read[name], array, strict=True)
+
+
+@given(st.lists(st.integers(1, 500), max_size=300), st.integers(1, 9), st.booleans())
+def test_batches_hold_every_item_once_within_their_limits(lengths, size, shuffled):
+    lengths = np.array(lengths, int)
+    rng = np.random.default_rng(0) if shuffled else None
+    batches = plan_batches(lengths, Schedule(1, size, most_rows=400), rng)
+    assert sorted(index for batch in batches for index in batch) == list(range(len(lengths)))
+    for batch in batches:
+        assert len(batch) == 1 or (len(batch) <= size and len(batch) * lengths[batch].max() <= 400)
+
+
+def test_buckets_keep_padding_low():
+    rng = np.random.default_rng(0)
+    lengths = rng.lognormal(4, 1, 5000).astype(int) + 1
+    batches = plan_batches(lengths, Schedule(1, 16), rng)
+    assert sum(len(batch) * lengths[batch].max() for batch in batches) < 1.6 * lengths.sum()

@@ -1,0 +1,76 @@
+from dataclasses import replace
+
+import psutil
+import pytest
+
+from adpipe.errors import InputError
+from adpipe.runners.cluster import connected
+from adpipe.runners.ray_train import _scaling, ray_trainer
+from adpipe.training.objective import Schedule
+from tests.training.toy import Toy, ToyOnRayData, largest_difference, loss_of, toy_run
+
+
+@pytest.fixture(scope="module")
+def two_workers(ray_head):
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in ray_head.client_environment.items():
+            patch.setenv(name, value)
+        with connected(), ray_trainer(2, "cpu", can_grow=True) as trainer:
+            yield trainer
+
+
+@pytest.mark.parametrize(
+    ("objective", "schedule"),
+    [
+        (Toy(), Schedule(3, 5, clip_norm=0.1)),
+        (Toy(), Schedule(2, 2)),  # of 13 videos, so that in one step a worker has none
+        (ToyOnRayData(), Schedule(1, 5)),
+    ],
+)
+def test_two_workers_take_the_same_steps_as_one(two_workers, tmp_path, objective, schedule):
+    alone = toy_run(tmp_path / "one").fit("toy", objective, schedule)
+    run = toy_run(tmp_path / "two", trainer=two_workers)
+    together = run.fit("toy", objective, schedule)
+    assert largest_difference(together.weights, alone.weights) < 1e-5
+    assert together.history[-1].train_loss == pytest.approx(alone.history[-1].train_loss, rel=1e-5)
+    # Five validation videos do not divide by two, and each still counts once.
+    expected = loss_of(objective, together.weights, run.validation)
+    assert together.validation_loss == pytest.approx(expected, rel=1e-5)
+
+
+def _listening(part, device):
+    connections = psutil.Process().net_connections()
+    return part, {c.laddr.ip.removeprefix("::ffff:") for c in connections if c.status == "LISTEN"}
+
+
+def test_work_comes_back_in_order_from_workers_that_listen_on_loopback(two_workers):
+    assert two_workers.map(_listening, range(3)) == [(n, {"127.0.0.1"}) for n in range(3)]
+
+
+def test_a_lost_worker_changes_nothing(two_workers, tmp_path):
+    objective, schedule, fuse = Toy(adam=True, noise=0.2), Schedule(3, 4), tmp_path / "fuse"
+    unbroken = toy_run(tmp_path / "a", trainer=two_workers).fit("toy", objective, schedule)
+    fuse.touch()
+    run = toy_run(tmp_path / "b", trainer=two_workers)
+    broken = run.fit("toy", replace(objective, fuse=str(fuse)), schedule)
+    assert not fuse.exists()
+    assert largest_difference(broken.weights, unbroken.weights) < 1e-6
+
+
+@pytest.mark.parametrize(
+    ("asked", "resources", "workers", "each"),
+    [
+        ((None, "auto"), {"CPU": 64, "GPU": 8}, 8, {"CPU": 1, "GPU": 1}),
+        ((None, "cpu"), {"CPU": 64, "GPU": 8}, 1, {"CPU": 1, "GPU": 0}),
+        ((4, "cuda"), {}, 4, {"CPU": 1, "GPU": 1}),  # scaled to zero
+        ((3, "auto"), {"CPU": 2}, 3, {"CPU": 0.33, "GPU": 0}),
+    ],
+)
+def test_workers_fit_the_cluster(asked, resources, workers, each):
+    scaling = _scaling(*asked, resources, can_grow=True)
+    assert (scaling.num_workers, scaling.resources_per_worker) == (workers, each)
+
+
+def test_more_workers_than_a_machine_has_gpus_is_refused():
+    with pytest.raises(InputError, match="this machine has 1"):
+        _scaling(2, "auto", {"CPU": 8, "GPU": 1}, can_grow=False)
