@@ -29,20 +29,18 @@ class DecoderLost(BadFile):
 class IsolatedDecoder:
     """Serves one file at a time."""
 
-    command = (sys.executable, "-m", "adpipe.media.child")
-
     def __init__(self) -> None:
         self._channel, theirs = Pipe()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         with theirs:
             self._process = subprocess.Popen(
-                [*self.command, str(theirs.fileno())],
+                [sys.executable, "-m", "adpipe.media.child", str(theirs.fileno())],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=self._log,
                 pass_fds=[theirs.fileno()],
                 env={**os.environ, **_ONE_THREAD, "PYTHONPATH": os.pathsep.join(sys.path)},
-                start_new_session=True,  # Ctrl-C is for the parent to handle
+                process_group=0,  # Ctrl-C is for the parent to handle
             )
         self._ready = False
 

@@ -86,12 +86,24 @@ class Location:
 
     def write(self, data: bytes) -> None:
         """Replaces the file in one step: readers see the old bytes or the new."""
-        self._call(lambda: self._write_local(data, os.replace), self._put(data, "overwrite"))
+        self._call(
+            lambda: self._write_local(data, os.replace), lambda fs: fs.pipe_file(self.url, data)
+        )
 
     def create(self, data: bytes) -> bool:
         """Writes the file only if there is none. Of two racing callers, one gets False."""
+
+        def put_if_absent(fs: Any) -> None:
+            try:
+                fs.pipe_file(self.url, data, mode="create")
+            except OSError:
+                # Servers word a failed condition in their own ways.
+                if fs.exists(self.url):
+                    raise FileExistsError from None
+                raise
+
         try:
-            self._call(lambda: self._write_local(data, os.link), self._put(data, "create"))
+            self._call(lambda: self._write_local(data, os.link), put_if_absent)
         except FileExistsError:
             return False
         return True
@@ -149,9 +161,6 @@ class Location:
             return self._call(lambda: list(_walk(self.url, recursive, frozenset())), remote)
         except FileNotFoundError:
             return []
-
-    def _put(self, data: bytes, mode: str) -> Callable[[Any], None]:
-        return lambda fs: fs.pipe_file(self.url, data, mode=mode)
 
     def _write_local(self, data: bytes, place: Callable[[Path, str], None]) -> None:
         folder = Path(self.url).parent
