@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from adpipe.cli import main
-from tests import servers
+from tests import catalogs, servers
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("quick")
@@ -70,3 +70,8 @@ def s3(s3_server, monkeypatch):
     servers.forget_filesystems()
     yield s3_server.new_bucket()
     servers.forget_filesystems()
+
+
+@pytest.fixture(scope="session")
+def cheap_model(tmp_path_factory):
+    return catalogs.train_cheap_model(tmp_path_factory.mktemp("models") / "cheap")
