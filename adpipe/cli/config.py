@@ -58,7 +58,7 @@ def _read_toml(path: str) -> tuple[str, dict[str, Any]]:
 
 def _by_key(command: click.Command | None) -> dict[str, click.Parameter]:
     """Keys are spelled as --help shows the flags and arguments."""
-    keys = {}
+    keys: dict[str, click.Parameter] = {}
     for parameter in command.params if command else ():
         if isinstance(parameter, click.Argument):
             names = [parameter.name or "", (parameter.metavar or "").lower()]

@@ -13,7 +13,6 @@ from adpipe.metrics.timeline import Spans
 from adpipe.pipelines.evaluate import Evaluation, evaluate
 from adpipe.store.location import Location
 from adpipe.store.models import TASKS
-from adpipe.store.tables import Tables
 from adpipe.truth import truth_task
 from adpipe.truth.table_predictions import (
     LabelledVideo,
@@ -77,8 +76,6 @@ def compare(old: Location, new: Location, truth_file: Location | None = None) ->
         if before.keys() & after.keys():
             tasks[task] = _compare_task(task, (old, before), (new, after))
     if not tasks:
-        for tables in (old, new):
-            Tables(tables).require()
         raise InputError(f"{old} and {new} have no video that is labelled for the same task")
     if truth_file is None:
         return Comparison(tasks, None)
@@ -91,7 +88,7 @@ def _compare_task(
 ) -> TaskComparison:
     video_ids = sorted(old[1].keys() & new[1].keys())
     if task == "scenes":
-        by_tag, boundaries = _marked_tags(old, new, video_ids)
+        by_tag, boundaries = _marked_tags(old[0], new[0], video_ids)
     else:
         spans = [_selected_sponsors(*side, video_ids) for side in (old, new)]
         by_tag, boundaries = {"sponsor": marked(spans[0], spans[1], len(video_ids))}, None
@@ -115,14 +112,14 @@ def _compare_task(
 
 
 def _marked_tags(
-    old: tuple[Location, Labelled], new: tuple[Location, Labelled], video_ids: list[str]
+    old: Location, new: Location, video_ids: list[str]
 ) -> tuple[dict[str, Marked], float]:
-    predictions = table_scenes(*old), table_scenes(*new)
+    predictions = [table_scenes(side, video_ids, selected_only=True) for side in (old, new)]
     tags = list(distinct_tags([*predictions[1].tags, *predictions[0].tags]).values())
     before, after = (side.renumbered(video_ids, tags) for side in predictions)
 
     def selected(guesses: SceneGuesses, tag: int) -> Spans:
-        return guesses.tagged[np.flatnonzero(guesses.selected & (guesses.tag == tag))]
+        return guesses.tagged[np.flatnonzero(guesses.tag == tag)]
 
     by_tag = {
         tag: marked(selected(before, number), selected(after, number), len(video_ids))

@@ -28,17 +28,21 @@ class Evaluation:
 
     task: str
     scores: SceneScores | SponsorScores
-    videos: int
-    missing: tuple[str, ...]  # in the truth, with no prediction: counted as missed
-    without_truth: int  # predicted, and left out
-    trained_on: tuple[str, ...] = ()  # scored, though the model learned from them
+    scored: tuple[str, ...]
+    missing: tuple[str, ...]  # scored as missed: in the truth, with no prediction
+    predicted_count: int
     unpredicted_tags: tuple[str, ...] = ()  # in the truth, and in no prediction
+    trained_on: tuple[str, ...] = ()  # scored, though the model learned from them
+
+    @property
+    def videos(self) -> int:
+        return len(self.scored)
 
     def as_json(self) -> dict[str, Any]:
         counts = {
             "videos": self.videos,
             "missing_videos": len(self.missing),
-            "videos_without_truth": self.without_truth,
+            "videos_without_truth": self.predicted_count - self.videos + len(self.missing),
             "trained_on_videos": len(self.trained_on),
         }
         if isinstance(self.scores, SponsorScores):
@@ -65,62 +69,50 @@ def evaluate(
 ) -> Evaluation:
     """`predictions` is a folder of tables or a file. Without a vocabulary, the truth's tags are."""
     labelled = None if predictions.stat() else labelled_videos(predictions, task)
+    if labelled == {}:
+        raise InputError(f"{predictions}: no video is labelled for {task}; see `adpipe status`")
     if task == "scenes":
-        evaluation, truth = _scenes(truth_file, predictions, labelled, vocabulary)
+        evaluation = _scenes(_scene_truth(truth_file, vocabulary), predictions, labelled)
     else:
-        evaluation, truth = _sponsors(truth_file, predictions, labelled, min_votes)
-    if not labelled:
+        evaluation = _sponsors(truth_file, predictions, labelled, min_votes)
+    if labelled is None:
         return evaluation
     learned = _learned_hashes(Tables(predictions), task)
-    seen = (name for name, video in labelled.items() if video.content_hash in learned)
-    return replace(evaluation, trained_on=tuple(name for name in seen if name in truth))
+    seen = {name for name, video in labelled.items() if video.content_hash in learned}
+    return replace(evaluation, trained_on=tuple(sorted(seen.intersection(evaluation.scored))))
 
 
-def _scenes(
-    truth_file: Location,
-    source: Location,
-    labelled: dict[str, LabelledVideo] | None,
-    vocabulary: Sequence[str] | None,
-) -> tuple[Evaluation, Collection[str]]:
-    truth = read_truth(truth_file, "scenes", vocabulary=vocabulary)
-    truth = replace(truth, videos={name: v for name, v in truth.videos.items() if v.scenes})
-    if not any(scene.tags for video in truth.videos.values() for scene in video.scenes):
-        raise InputError(f"{truth_file}: has no scene with both times and tags to score against")
-    predicted = (
-        read_scene_submission(source) if labelled is None else table_scenes(source, labelled)
-    )
-    _require_labels(source, "scenes", labelled, predicted.video_ids)
-    videos, missing = _paired(truth, predicted.video_ids)
+def _scene_truth(file: Location, vocabulary: Sequence[str] | None) -> Truth:
+    truth = read_truth(file, "scenes", vocabulary=vocabulary)
+    timed = {name: video for name, video in truth.videos.items() if video.scenes}
+    if not any(scene.tags for video in timed.values() for scene in video.scenes):
+        raise InputError(f"{file}: has no scene with both times and tags to score against")
+    return replace(truth, videos=timed)
+
+
+def _scenes(truth: Truth, source: Location, labelled: Collection[str] | None) -> Evaluation:
+    if labelled is None:
+        predicted = read_scene_submission(source)
+        labelled = predicted.video_ids
+        videos, missing = _paired(truth, labelled)
+    else:
+        videos, missing = _paired(truth, labelled)
+        predicted = table_scenes(source, list(videos))
     guesses = predicted.renumbered(list(videos), truth.tags)
     scores = score_scene_guesses([video.scenes for video in videos.values()], guesses, truth.tags)
-    extra = len(predicted.video_ids) - (len(videos) - len(missing))
     unpredicted = _unpredicted_tags(scores, predicted)
-    return Evaluation("scenes", scores, len(videos), missing, extra, (), unpredicted), videos
+    return Evaluation("scenes", scores, tuple(videos), missing, len(labelled), unpredicted)
 
 
 def _sponsors(
-    truth_file: Location,
-    source: Location,
-    labelled: dict[str, LabelledVideo] | None,
-    min_votes: int,
-) -> tuple[Evaluation, Collection[str]]:
-    predicted = (
-        read_sponsor_submission(source) if labelled is None else table_sponsors(source, labelled)
-    )
-    _require_labels(source, "sponsors", labelled, predicted.rows)
-    truth = read_truth(truth_file, "sponsors", wanted=predicted.rows, min_votes=min_votes)
+    truth_file: Location, source: Location, labelled: dict[str, LabelledVideo] | None, votes: int
+) -> Evaluation:
+    predicted = table_sponsors(source, labelled) if labelled else read_sponsor_submission(source)
+    truth = read_truth(truth_file, "sponsors", wanted=predicted.rows, min_votes=votes)
     videos, missing = _paired(truth, predicted.rows)
     spans = {name: video.sponsors for name, video in videos.items()}
     scores = score_sponsors(spans, predicted.rows, predicted.durations_s)
-    extra = len(predicted.rows) - (len(videos) - len(missing))
-    return Evaluation("sponsors", scores, len(videos), missing, extra), videos
-
-
-def _require_labels(
-    source: Location, task: str, labelled: dict[str, LabelledVideo] | None, ids: Collection[str]
-) -> None:
-    if labelled is not None and not ids:
-        raise InputError(f"{source}: no video is labelled for {task}; see `adpipe status`")
+    return Evaluation("sponsors", scores, tuple(videos), missing, len(predicted.rows))
 
 
 def _paired(

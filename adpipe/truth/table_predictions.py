@@ -1,10 +1,11 @@
 """Predictions from a folder of tables: adpipe's own, or a copy that another tool has rewritten."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from adpipe.errors import InputError
 from adpipe.metrics.scenes import SceneGuesses
@@ -25,22 +26,31 @@ class LabelledVideo(NamedTuple):
 
 
 def labelled_videos(tables: Location, task: str) -> dict[str, LabelledVideo]:
-    """By id, the videos that the task was run on and that did not fail."""
-    videos = {}
-    for part in _parts(tables, "videos"):
-        for row in part.to_pylist():
-            model = row.get(f"{task}_model")
-            ran = row.get("sponsor_status") != "not_run" if task == "sponsors" else model
-            if ran and row.get("status") != "failed":
-                facts = LabelledVideo(row.get("duration_s"), row.get("content_hash"), model)
-                videos[row["video_id"]] = facts
+    """By id, the videos that have the task's rows, or that it was run on and found none."""
+    parts = _parts(tables, "segments" if task == "scenes" else "sponsors", ["video_id"])
+    with_rows = [str(name) for part in parts for name in part["video_id"].unique().to_pylist()]
+    videos = dict.fromkeys(with_rows, LabelledVideo())
+    facts = ["status", "sponsor_status", "duration_s", "content_hash", f"{task}_model"]
+    listed = list(_parts(tables, "videos", ["video_id"], optional=facts))
+    if not listed and not videos:
+        raise InputError(f"{tables}: no such file, and no tables; `adpipe label` writes them")
+    for row in (row for part in listed for row in part.to_pylist()):
+        name, model = str(row["video_id"]), row.get(f"{task}_model")
+        ran = row.get("sponsor_status", "not_run") != "not_run" if task == "sponsors" else model
+        if name in videos or (ran and row.get("status") != "failed"):
+            videos[name] = LabelledVideo(row.get("duration_s"), row.get("content_hash"), model)
     return videos
 
 
-def table_scenes(tables: Location, videos: dict[str, LabelledVideo]) -> ScenePredictions:
-    segments = _read(tables, "segments", _SPAN)
-    tagged = _read(tables, "tags", [*_SPAN, "tag", "score", "selected"])
-    ids = {video_id: number for number, video_id in enumerate(videos)}
+def table_scenes(
+    tables: Location, video_ids: Sequence[str], *, selected_only: bool = False
+) -> ScenePredictions:
+    """Other videos' rows are dropped file by file, so they take no memory."""
+    wanted = pc.field("video_id").isin(pa.array(video_ids, pa.string()))
+    segments = _read(tables, "segments", _SPAN, wanted)
+    wanted = wanted & pc.field("selected") if selected_only else wanted
+    tagged = _read(tables, "tags", [*_SPAN, "tag", "score", "selected"], wanted)
+    ids = {video_id: number for number, video_id in enumerate(video_ids)}
     tags: dict[str, int] = {}
 
     def spans(table: pa.Table) -> Spans:
@@ -53,7 +63,7 @@ def table_scenes(tables: Location, videos: dict[str, LabelledVideo]) -> ScenePre
 
 
 def table_sponsors(tables: Location, videos: dict[str, LabelledVideo]) -> SponsorPredictions:
-    table = _read(tables, "sponsors", [*_SPAN, "score", "selected"])
+    table = _read(tables, "sponsors", [*_SPAN, "score", "selected"], pc.scalar(True))
     rows: dict[str, list[Sponsor]] = {video_id: [] for video_id in videos}
     for video_id, *row in zip(*(column.to_pylist() for column in table.columns), strict=True):
         rows.setdefault(video_id, []).append(Sponsor(*row))
@@ -61,20 +71,25 @@ def table_sponsors(tables: Location, videos: dict[str, LabelledVideo]) -> Sponso
     return SponsorPredictions(rows, durations_s)
 
 
-def _parts(tables: Location, name: str, columns: list[str] | None = None) -> Iterator[pa.Table]:
+def _parts(
+    tables: Location, name: str, columns: list[str], optional: Sequence[str] = ()
+) -> Iterator[pa.Table]:
     files = sorted((file.location for file in (tables / name).files()), key=str)
     for file in files:
         if file.name.endswith(".parquet") and not file.name.startswith((".", "_")):
-            part = read_parquet(file, columns)
-            for column in set(columns or ["video_id"]).difference(part.column_names):
+            part = read_parquet(file, [*columns, *optional])
+            for column in set(columns).difference(part.column_names):
                 raise InputError(f"{file}: has no column {column!r}")
             yield part
 
 
-def _read(tables: Location, name: str, columns: list[str]) -> pa.Table:
+def _read(tables: Location, name: str, columns: list[str], wanted: pc.Expression) -> pa.Table:
     schema = pa.schema(SCHEMAS[name].field(column) for column in columns)
     try:
-        parts = [part.select(columns).cast(schema) for part in _parts(tables, name, columns)]
+        parts = [
+            part.select(columns).cast(schema).filter(wanted)
+            for part in _parts(tables, name, columns)
+        ]
     except pa.ArrowException as error:
         raise InputError(f"{tables / name}: {error}") from None
     if not parts:
