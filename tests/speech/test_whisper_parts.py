@@ -11,7 +11,7 @@ from adpipe.encoders.feature import FeatureSettings
 from adpipe.encoders.speech.checkpoint import Checkpoint
 from adpipe.encoders.speech.greedy import Draft
 from adpipe.encoders.speech.on_cuda import TorchWhisper
-from adpipe.encoders.speech.timing import spoken_cues, token_times
+from adpipe.encoders.speech.timing import token_times, word_cues
 from adpipe.encoders.speech.voice import STEP_SAMPLES, WINDOW_STEPS, speech_windows
 from adpipe.media.records import SAMPLE_RATE
 from tests.speech.sounds import music
@@ -90,7 +90,7 @@ def test_text_without_spaces_breaks_at_pauses_between_whole_characters(checkpoin
         for text in ("本期节目", "鑫源赞助")
     )
     times_s = np.repeat([1.0, 9.0], [len(first), len(second)])
-    cues = spoken_cues(checkpoint.tokenizer, first + second, times_s)
+    cues = word_cues(checkpoint.tokenizer, first + second, times_s)
     assert [(round(start_s), text) for start_s, _, text in cues] == [
         (1, "本期节目"),
         (9, "鑫源赞助"),

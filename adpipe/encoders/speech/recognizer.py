@@ -13,7 +13,7 @@ from adpipe.encoders.feature import Device
 from adpipe.encoders.speech.checkpoint import Checkpoint
 from adpipe.encoders.speech.greedy import Step, write_drafts
 from adpipe.encoders.speech.on_cpu import CpuWhisper, converted
-from adpipe.encoders.speech.timing import spoken_cues, token_times
+from adpipe.encoders.speech.timing import token_times, word_cues
 from adpipe.encoders.speech.voice import VoiceDetector, Window, speech_windows
 from adpipe.media.captions.cues import Cue
 from adpipe.media.captions.timing import timed_words
@@ -93,7 +93,7 @@ class Recognizer:
                 continue
             times_s = token_times(draft.looks, window.duration_s)
             tokenizer = self._checkpoint.tokenizer
-            transcript.cues += spoken_cues(tokenizer, draft.tokens, window.in_sound(times_s))
+            transcript.cues += word_cues(tokenizer, draft.tokens, window.in_sound(times_s))
             transcript.languages[draft.language] += len(draft.tokens) * draft.language_chance
             rest = window.after(max(times_s[-1] + _LAST_WORD_S, _UNHEARD_S))
             if rest.duration_s >= _UNHEARD_S:

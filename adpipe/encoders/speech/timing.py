@@ -35,7 +35,7 @@ def token_times(looks: Sequence[np.ndarray], duration_s: float) -> np.ndarray:
     return np.array(path[::-1]) * _FRAME_S
 
 
-def spoken_cues(tokenizer: Tokenizer, tokens: Sequence[int], times_s: np.ndarray) -> list[Cue]:
+def word_cues(tokenizer: Tokenizer, tokens: Sequence[int], times_s: np.ndarray) -> list[Cue]:
     """A cue a word. In a script without spaces, a cue runs from one pause to the next."""
     cues: list[Cue] = []
     stream = DecodeStream(skip_special_tokens=True)
