@@ -2,7 +2,6 @@
 
 import pickle
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing
 from functools import cache
 from typing import Any
 
@@ -36,12 +35,11 @@ def run(work: Work, rounds: Sequence[list[Job]], device: str) -> Generator[Repor
 
         try:
             for jobs in rounds:
-                with closing(
-                    iter(_pipeline(work, jobs, device).iter_internal_ref_bundles())
-                ) as bundles:
-                    for bundle in bundles:
-                        for block in ray.get(bundle.block_refs):
-                            yield from _raise_errors(_unpack(block))
+                blocks = _pipeline(work, jobs, device).iter_batches(
+                    batch_size=None, batch_format="pyarrow", prefetch_batches=0
+                )
+                for block in blocks:
+                    yield from _raise_errors(_unpack(block))
         except ray.exceptions.RayError as error:
             cause = str(error).strip().splitlines()[-1]
             raise AdpipeError(f"Ray could not finish: {cause} (see {log_file()})") from None

@@ -19,7 +19,7 @@ TALK = "1\n00:00:00,000 --> 00:00:03,000\n" + "we walked down to the river and {
 
 def test_the_tables_read_as_they_stand(labelled, tables):
     counts = {
-        name: duckdb.sql(f"select count(*) from '{tables / name}/*.parquet'").fetchone()[0]
+        name: duckdb.sql(f"select count(*) from '{tables / name}/*.parquet'").fetchall()[0][0]
         for name in SCHEMAS
     }
     assert (counts["videos"], counts["shots"], counts["sponsors"]) == (3, 9, 0)
