@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from adpipe.catalog import list_catalog
 from adpipe.errors import InputError
 from adpipe.pipelines.options import Observer, RunOptions
-from adpipe.pipelines.train import TrainObserver, _trainer, _truth, _with_validation
+from adpipe.pipelines.train import TrainObserver, checked_truth, chosen_trainer, with_validation
 from adpipe.pipelines.train_request import TrainRequest
 from adpipe.pipelines.training_set import account_for, examples_of, with_pictures
 from adpipe.training import splits
@@ -42,7 +42,7 @@ def ablate(
     """Every fit is kept in the store, so the same call resumes."""
     features, settings = _checked(features), _settings(request.settings)
     entries = list_catalog(request.catalog, skip=[request.store.root]).entries
-    truth = _truth(request, "scenes", [entry.video_id for entry in entries])
+    truth = checked_truth(request, "scenes", [entry.video_id for entry in entries])
     examples = examples_of(
         entries, truth, request.catalog, request.store, stored_features(features), (),
         options, extraction,
@@ -51,7 +51,7 @@ def ablate(
     account_for(truth, examples, observer.note)
     parts = _parts(examples, request.folds, request.seed)
 
-    with _trainer(request.workers, options) as (trainer, device):
+    with chosen_trainer(request.workers, options) as (trainer, device):
         run = Run(
             settings, (), (), request.store, truth.tags, request.seed, device=device,
             trainer=trainer, title="ablate", pool=examples, observer=observer.epoch,
@@ -62,7 +62,7 @@ def ablate(
             for number, subset in enumerate(subsets, 1):
                 titled = replace(run, title=f"ablate/{'+'.join(subset)}")
                 folds = [
-                    (_with_validation(titled, others, f"fold-{fold}"), held_out)
+                    (with_validation(titled, others, f"fold-{fold}"), held_out)
                     for fold, (others, held_out) in enumerate(parts, 1)
                 ]
                 scores.append(ablation.score_subset(name, subset, folds))

@@ -69,7 +69,7 @@ def train(
     defined = definitions(features, options.feature_settings, initial)
     check_out(request)
     entries = list_catalog(request.catalog, skip=[request.store.root]).entries
-    truth = _truth(request, recipe.task, [entry.video_id for entry in entries])
+    truth = checked_truth(request, recipe.task, [entry.video_id for entry in entries])
 
     examples = examples_of(
         entries, truth, request.catalog, request.store, features, recipe.optional_features,
@@ -87,7 +87,7 @@ def train(
     if count := sum(example.video.content_hash in seen for example in [*examples, *test]):
         observer.note(f"The initial model learned from {count} of these videos: scores flatter.")
 
-    with _trainer(request.workers, options) as (trainer, device):
+    with chosen_trainer(request.workers, options) as (trainer, device):
         run = Run(
             settings, examples, (), request.store, truth.tags, request.seed, start,
             device, trainer, request.recipe, examples, observer.epoch,
@@ -96,7 +96,7 @@ def train(
             metrics["cross_validation"] = _cross_validate(request.recipe, run, request.folds)
         if request.out is None:
             return TrainResult(None, metrics)
-        run = _with_validation(run, examples, "final")
+        run = with_validation(run, examples, "final")
         model = _train(request.recipe, run)
         for side, videos in {"validation": run.validation, "test": test}.items():
             if videos:
@@ -123,7 +123,7 @@ def train(
     return TrainResult(folder, metrics)
 
 
-def _truth(request: TrainRequest, task: str, video_ids: Sequence[str]) -> Truth:
+def checked_truth(request: TrainRequest, task: str, video_ids: Sequence[str]) -> Truth:
     if request.tags and task != "scenes":
         raise InputError(f"--tags: the recipe {request.recipe} finds sponsors, which have no tags")
     vocabulary = read_vocabulary(request.tags) if request.tags else None
@@ -144,7 +144,7 @@ def _truth(request: TrainRequest, task: str, video_ids: Sequence[str]) -> Truth:
 
 
 @contextmanager
-def _trainer(workers: int | None, options: RunOptions) -> Iterator[tuple[Trainer, Device]]:
+def chosen_trainer(workers: int | None, options: RunOptions) -> Iterator[tuple[Trainer, Device]]:
     """Where fits run, and this process's own device."""
     own_cluster = has_cluster()
     if (workers or 1) > 1 or options.runner == "ray" or (own_cluster and options.runner == "auto"):
@@ -161,12 +161,12 @@ def _trainer(workers: int | None, options: RunOptions) -> Iterator[tuple[Trainer
 def _cross_validate(recipe: str, run: Run[Any], count: int) -> dict[str, Any]:
     predicted = []
     for number, (others, held) in enumerate(splits.folds(run.train, count, run.seed), 1):
-        model = _train(recipe, _with_validation(run, others, f"fold-{number}"))
+        model = _train(recipe, with_validation(run, others, f"fold-{number}"))
         predicted.append(scoring.predict(recipe, model, held, run.workers))
     return scoring.measure_folds(get_recipe(recipe).task, predicted, run.tags)
 
 
-def _with_validation(run: Run[Any], examples: Sequence[Example], title: str) -> Run[Any]:
+def with_validation(run: Run[Any], examples: Sequence[Example], title: str) -> Run[Any]:
     learn, check = splits.hold_out(examples, run.settings.validation_share, run.seed)
     return replace(run, train=learn, validation=check, title=f"{run.title}/{title}", fits={})
 
