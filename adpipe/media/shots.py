@@ -3,6 +3,8 @@
 from collections import deque
 from typing import NamedTuple
 
+import cv2
+import numpy as np
 from scenedetect import AdaptiveDetector, FrameTimecode
 
 from adpipe.media.frames import Frame, Scaler
@@ -12,6 +14,16 @@ from adpipe.media.records import SHOT_DETECTOR
 _GLANCE_SIZE = (96, 54)
 _TICKS_A_SECOND = 1000.0
 _LARGE_PICTURE = 1920 * 1088
+
+
+class QuickDetector(AdaptiveDetector):
+    """Takes RGB, and finds the usual score (the mean change in HSV) in one call, not twelve."""
+
+    _last_hsv: np.ndarray | None = None
+
+    def _calculate_frame_score(self, timecode: FrameTimecode, frame_img: np.ndarray) -> float:
+        last, self._last_hsv = self._last_hsv, cv2.cvtColor(frame_img, cv2.COLOR_RGB2HSV)
+        return 0.0 if last is None else cv2.norm(last, self._last_hsv, cv2.NORM_L1) / last.size
 
 
 class DetectedShot(NamedTuple):
@@ -51,7 +63,7 @@ class ShotFinder:
     """Shots tile the picture from 0, and each begins exactly at a source frame."""
 
     def __init__(self) -> None:
-        self._detector = AdaptiveDetector(
+        self._detector = QuickDetector(
             adaptive_threshold=SHOT_DETECTOR.threshold,
             window_width=SHOT_DETECTOR.window,
             min_scene_len=round(SHOT_DETECTOR.shortest_s * _TICKS_A_SECOND),
@@ -63,7 +75,7 @@ class ShotFinder:
 
     def push(self, frame: Frame) -> DetectedShot | None:
         tick = FrameTimecode(max(0, round(frame.start_s * _TICKS_A_SECOND)), _TICKS_A_SECOND)
-        is_cut = self._detector.process_frame(tick, self._glance(frame)[..., ::-1])
+        is_cut = self._detector.process_frame(tick, self._glance(frame))
         self._undecided.append(frame)
         if len(self._undecided) <= SHOT_DETECTOR.window:
             return None

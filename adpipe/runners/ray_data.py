@@ -25,6 +25,7 @@ _GPU_PARCELS_A_BATCH = 8
 _BLOCK_BYTES = 4 << 20  # small, so that a long video's parcels leave their task one by one
 _TASK_BYTES, _TASK_JOBS, _TASKS_A_CORE = 16 << 20, 32, 8
 _ACTOR_RETRIES = 10
+_PATIENCE_S = 4 * 3600.0  # without any result: for a node to join, or a very long shot to end
 
 
 def run(work: Work, rounds: Sequence[list[Job]], device: str) -> Generator[Report, None, None]:
@@ -52,6 +53,7 @@ def _pipeline(work: Work, jobs: list[Job], device: str) -> Any:
     context.enable_progress_bars = context.enable_operator_progress_bars = False
     context.target_max_block_size = _BLOCK_BYTES
     context.max_tasks_in_flight_per_actor = 2
+    context.execution_no_progress_timeout_s = _PATIENCE_S
 
     cores = [int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]]
     gpus = int(ray.cluster_resources().get("GPU", 0))
