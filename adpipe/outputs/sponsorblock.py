@@ -25,7 +25,7 @@ def segments_of(video: Video) -> list[Segment]:
             "category": CATEGORY,
             "actionType": ACTION_TYPE,
             # Clients drop a segment whose duration is wrong, and keep one that says 0.
-            "videoDuration": round(video.duration_s or 0, 3) if video.has_media else 0,
+            "videoDuration": round(video.end_s, 3) if video.has_media else 0,
             "locked": 0,
             "votes": 0,
             "description": "",

@@ -65,14 +65,13 @@ class Video:
 
     @property
     def has_media(self) -> bool:
-        """False for a caption file on its own."""
+        """False for a caption file on its own, whose duration is that of its words."""
         return extension(self.uri) not in CAPTION_EXTENSIONS
 
     @property
     def end_s(self) -> float:
-        """The duration; where that is unknown, the end of the last row."""
-        ends = [*(span.end_s for span in self.sponsors), *self.transcript.end_s[-1:]]
-        return self.duration_s or max(ends, default=0.0)
+        """0 for a video that failed before its length was known."""
+        return self.duration_s or 0.0
 
 
 def read_videos(tables: Tables, names: Collection[str], every_tag: bool = False) -> Iterator[Video]:

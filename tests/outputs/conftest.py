@@ -58,9 +58,9 @@ def sample(tmp_path_factory):
         ),
         Labelled(
             TALK,
-            duration_s=None,
+            duration_s=3700.0,
             sponsors=[Sponsor(30.0, 60.0, 0.55, True, "try Globex today")],
-            lines=[(0.0, 30.0, "今天聊聊火山 and glaciers"), (60.0, 3700.0, "Goodbye")],
+            lines=[(0.0, 30.0, "今天聊聊火 山 and glaciers"), (60.0, 3700.0, "Goodbye")],
             facts={"uri": f"{root}/catalog/{TALK}.en.vtt"},
         ),
         Labelled(

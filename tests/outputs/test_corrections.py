@@ -66,7 +66,7 @@ def test_corrected_scenes_survive_a_reload_and_are_truth(
 def test_corrected_sponsors_are_truth(page, report, run_adpipe, sample, tmp_path):
     open_video(page, report, AD)
     seek(page, 0.7)
-    page.get_by_role("button", name="Add sponsor span here").click()
+    page.get_by_role("button", name="Add sponsor span").click()
     enter(page, "Start of span 2", "0:08,5")
     expect(page.get_by_label("Start of span 2", exact=True)).to_have_value("0:08.50")
     open_video(page, report, CLEAN)

@@ -100,7 +100,7 @@ def test_truth_stands_beside_the_predictions(page, run_adpipe, sample, tmp_path)
     expect(page.locator(".figures").first).to_contain_text(f"Average mAP{avg_map:.2f}")
 
     open_video(page, report, AD)
-    expect(page.locator(".lane.truth .block")).to_have_text(["logo", ""])
+    expect(page.locator(".lane.truth .block")).to_have_text(["logo", "0:02–0:06"])
     expect(page.get_by_label("Sponsors", exact=True)).to_contain_text("0:02–0:06 · IoU 0.75")
 
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from adpipe.outputs.videos import Video
 from adpipe.store.rows import Sponsor
 
-# Transcripts tell where a video ends when only its captions are in the catalog.
-CHAPTER_TABLES = ("segments", "tags", "sponsors", "transcripts")
+CHAPTER_TABLES = ("segments", "tags", "sponsors")
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,7 @@ from adpipe.outputs.report.certainty import certainty_of
 from adpipe.outputs.report.comparison import Comparisons
 from adpipe.outputs.videos import Video
 
-_NUMBER = re.compile(r"(?<![\w.])\d+(?:[.,:]\d+)*")
+_NUMBER = re.compile(r"(?<![\w.-])\d+(?:[.,:x]\d+)*\b")
 
 
 class Entry(NamedTuple):
@@ -34,7 +34,8 @@ def entry_of(
     video: Video, part: int, tag_places: dict[str, int], comparisons: Comparisons
 ) -> Entry:
     """Adds the video's new tags to `tag_places`."""
-    tags = dict.fromkeys(tag for scene in video.scenes for tag in scene.tags)
+    longest_first = sorted(video.scenes, key=lambda scene: scene.start_s - scene.end_s)
+    tags = dict.fromkeys(tag for scene in longest_first for tag in scene.tags)
     certainty = certainty_of(video)
     return Entry(
         id=video.video_id,
@@ -94,8 +95,9 @@ def searchable_text_of(video: Video) -> str:
 def _cause(video: Video) -> str:
     """The error less what is particular to one file, so that like failures count together."""
     error = (video.error or "unknown").partition("\n")[0]
-    error = error.removeprefix(f"{video.uri}: ")
-    return _NUMBER.sub("…", error.replace(video.uri, "the file"))
+    for name in (video.uri, video.uri.rpartition("/")[2]):
+        error = error.replace(f"{name}: ", "")
+    return _NUMBER.sub("…", error)
 
 
 def _rounded(*values: float) -> list[float]:

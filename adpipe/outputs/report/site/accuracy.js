@@ -20,8 +20,12 @@ function accuracyPanels() {
 
 function accuracyPanel(title, { videos, figures, warnings }, ...content) {
   const known = Object.entries(FIGURE_NAMES).filter(([key]) => figures[key] != null);
-  const shown = known.map(([key, name]) => el("div", {}, el("dt", {}, name), el("dd.figure", {}, figures[key].toFixed(2))));
-  return panel(title, el("span.note", {}, counted(videos, "video")),
+  const shown = known.map(([key, name]) =>
+    el("div", {}, el("dt", {}, name), el("dd.figure", {}, figures[key].toFixed(2))),
+  );
+  return panel(
+    title,
+    el("span.note", {}, counted(videos, "video")),
     warnings.map((warning) => el("p.notice", {}, warning)),
     el("dl.figures", {}, shown),
     content,
@@ -30,14 +34,18 @@ function accuracyPanel(title, { videos, figures, warnings }, ...content) {
 
 function sceneAccuracy(accuracy) {
   const rows = accuracy.tags.map(({ tag, precision, selected, in_truth: inTruth }) =>
-    el("div.tally", { title: `${tag}: selected for ${counted(selected, "scene")}; the truth has ${inTruth}` },
+    el(
+      "div.tally",
+      { title: `${tag}: selected for ${counted(selected, "scene")}; the truth has ${inTruth}` },
       el("span.name", {}, tag),
       bar(precision ?? 0),
       el("b.number", {}, selected ? percent(precision) : "–"),
       el("span.number", {}, `of ${count(selected)}`),
     ),
   );
-  return accuracyPanel("Scenes against the truth", accuracy,
+  return accuracyPanel(
+    "Scenes against the truth",
+    accuracy,
     el("h3", {}, "Precision by tag"),
     el("div.tallies", {}, firstAndRest(rows)),
   );
@@ -50,11 +58,22 @@ function sponsorAccuracy(accuracy) {
   const columns = bins.map((videos, n) => {
     const title = `IoU ${edge(n)} to ${edge(n + 1)}: ${counted(videos, "video")}`;
     const height = percent((0.85 * videos) / Math.max(...bins, 1), 1);
-    return el("li", { title, "aria-label": title }, videos && count(videos), el("span", { style: { height } }));
+    return el(
+      "li",
+      { title, "aria-label": title },
+      videos && count(videos),
+      el("span", { style: { height } }),
+    );
   });
-  return accuracyPanel("Sponsors against the truth", accuracy,
+  return accuracyPanel(
+    "Sponsors against the truth",
+    accuracy,
     el("h3", {}, "Videos by IoU of their best span"),
     el("ol.histogram", {}, columns),
-    el("div.axis", {}, [0, 0.2, 0.4, 0.6, 0.8, 1].map((iou) => el("span", {}, iou.toFixed(1)))),
+    el(
+      "div.axis",
+      {},
+      [0, 0.2, 0.4, 0.6, 0.8, 1].map((iou) => el("span", {}, iou.toFixed(1))),
+    ),
   );
 }

@@ -6,7 +6,9 @@ const TAGS_ON_A_CARD = 4;
 function card(entry, terms) {
   const poster = el("div.poster");
   const about = el("div.about", {}, entry.tags.slice(0, TAGS_ON_A_CARD).map(chip));
-  const link = el("a.card", { href: linkTo({ video: entry.id }) },
+  const link = el(
+    "a.card",
+    { href: linkTo({ video: entry.id }) },
     poster,
     el("div.body", {}, el("h3", { title: entry.id }, entry.id), about, cardFoot(entry)),
   );
@@ -22,20 +24,39 @@ function card(entry, terms) {
 
 function posterOf(video) {
   const picture = spanAt(video.thumbnails, video.length_s * 0.4);
-  const kind = video.failure !== null ? "Failed" : !video.url ? "Captions" : video.size ? "Video" : "Audio";
+  const kind =
+    video.failure !== null ? "Failed" : !video.url ? "Captions" : video.size ? "Video" : "Audio";
   const marks = ["scenes", "sponsors"].map((task) =>
-    (corrections.of(video)[task] ?? video[task]).map((span) => el(`span.${task}`, { style: placed(span, video.length_s) })),
+    (corrections.of(video)[task] ?? video[task]).map((span) =>
+      el(`span.${task}`, { style: placed(span, video.length_s) }),
+    ),
   );
   return [
-    picture ? el("img", { src: picture.src, alt: "" }) : el(`span.kind.${kind.toLowerCase()}`, {}, kind),
+    picture
+      ? el("img", { src: picture.src, alt: "" })
+      : el(`span.kind.${kind.toLowerCase()}`, {}, kind),
     video.sponsored_s && el("span.flag.sponsored", {}, video.brands[0] ?? "Sponsor"),
     corrections.has(video) && el("span.flag.reviewed", {}, "✓ Reviewed"),
-    video.length_s && [el("span.flag.length", {}, clock(video.length_s)), el("div.strip", {}, marks)],
+    video.length_s && [
+      el("span.flag.length", {}, clock(video.length_s)),
+      el("div.strip", {}, marks),
+    ],
   ];
 }
 
 function cardFoot(entry) {
-  const facts = [entry.scenes && counted(entry.scenes, "scene"), entry.iou !== null && `IoU ${entry.iou.toFixed(2)}`];
-  const certainty = entry.certainty !== null && [bar(entry.certainty), `${percent(entry.certainty)} sure`];
-  return el("div.foot", {}, el("span", {}, facts.filter(Boolean).join(" · ")), el("span.row", {}, certainty));
+  const facts = [
+    entry.scenes && counted(entry.scenes, "scene"),
+    entry.iou !== null && `IoU ${entry.iou.toFixed(2)}`,
+  ];
+  const certainty = entry.certainty !== null && [
+    bar(entry.certainty),
+    `${percent(entry.certainty)} sure`,
+  ];
+  return el(
+    "div.foot",
+    {},
+    el("span", {}, facts.filter(Boolean).join(" · ")),
+    el("span.row", {}, certainty),
+  );
 }

@@ -11,13 +11,32 @@ class CatalogPage {
     this.status = el("div.status", { role: "status" });
     this.cards = el("div.cards");
     this.pager = el("nav.pager", { "aria-label": "Pages" });
-    this.side = el("aside.stack", {}, facets((changes) => this.change(changes)));
-    const written = new Date(catalog.written_at).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-    this.element = el("div.stack", {},
-      el("div.heading", {}, el("h1", {}, catalog.name), el("span.note", {}, `Report written ${written}`)),
+    this.side = el(
+      "aside.stack",
+      {},
+      facets((changes) => this.change(changes)),
+    );
+    const written = new Date(catalog.written_at).toLocaleString([], {
+      dateStyle: "medium",
+      timeStyle: "short",
+    });
+    this.element = el(
+      "div.stack",
+      {},
+      el(
+        "div.heading",
+        {},
+        el("h1", {}, catalog.name),
+        el("span.note", {}, `Report written ${written}`),
+      ),
       totals(),
       accuracyPanels(),
-      el("div.browser", {}, el("div.results", {}, this.toolbar(), this.status, this.cards, this.pager), this.side),
+      el(
+        "div.browser",
+        {},
+        el("div.results", {}, this.toolbar(), this.status, this.cards, this.pager),
+        this.side,
+      ),
     );
     this.ready = this.showResults();
   }
@@ -27,18 +46,35 @@ class CatalogPage {
     let pause;
     const oninput = () => {
       clearTimeout(pause);
-      pause = setTimeout(() => this.signal.aborted || this.change({ q: field.value }), TYPING_PAUSE_MS);
+      pause = setTimeout(
+        () => this.signal.aborted || this.change({ q: field.value }),
+        TYPING_PAUSE_MS,
+      );
     };
     const placeholder = "Search names, tags, sponsors and speech";
-    const field = el("input", { type: "search", value: view.q, placeholder, "aria-label": "Search", oninput });
+    const field = el("input", {
+      type: "search",
+      value: view.q,
+      placeholder,
+      "aria-label": "Search",
+      oninput,
+    });
     onKeys({ "/": () => field.focus() }, this.signal);
     const menu = (label, key, options, leftOut) => {
       const offered = Object.entries(options).filter(([value]) => value !== leftOut);
-      const items = offered.map(([value, [name]]) => el("option", { value, selected: value === view[key] }, name));
-      return el("select", { "aria-label": label, onchange: (event) => this.change({ [key]: event.target.value }) }, items);
+      const items = offered.map(([value, [name]]) =>
+        el("option", { value, selected: value === view[key] }, name),
+      );
+      return el(
+        "select",
+        { "aria-label": label, onchange: (event) => this.change({ [key]: event.target.value }) },
+        items,
+      );
     };
     const hasTruth = Object.keys(catalog.accuracy).length;
-    return el("div.toolbar", { role: "search" },
+    return el(
+      "div.toolbar",
+      { role: "search" },
       field,
       menu("Show", "show", FILTERS, !hasTruth && "truth"),
       menu("Order", "order", ORDERS, !catalog.accuracy.sponsors && "iou"),
@@ -48,7 +84,8 @@ class CatalogPage {
   change(changes) {
     history.replaceState(null, "", linkTo({ page: "", ...changes }));
     this.showResults();
-    if (this.status.getBoundingClientRect().top < 0) this.status.scrollIntoView({ block: "center" });
+    if (this.status.getBoundingClientRect().top < 0)
+      this.status.scrollIntoView({ block: "center" });
   }
 
   async showResults() {
@@ -69,13 +106,29 @@ class CatalogPage {
     const terms = termsOf(view.q ?? "");
     const progress = share < 1 && ` so far (${percent(share)} searched)`;
     const set = Object.entries(FACET_NAMES).filter(([key]) => view[key]);
-    fill(this.status,
+    fill(
+      this.status,
       el("span", {}, counted(entries.length, "video"), progress),
-      set.map(([key, name]) => el("span.chip.set", {}, `${name}: ${view[key]}`, removeButton(`${name} filter`, () => this.change({ [key]: "" })))),
+      set.map(([key, name]) =>
+        el(
+          "span.chip.set",
+          {},
+          `${name}: ${view[key]}`,
+          removeButton(`${name} filter`, () => this.change({ [key]: "" })),
+        ),
+      ),
     );
     const nothing = share === 1 && el("p.empty", {}, "No video matches.");
     fill(this.cards, shown.length ? shown.map((entry) => card(entry, terms)) : nothing);
-    const turn = (label, to) => button(label, () => this.change({ page: to }), { disabled: to < 1 || to > pages });
-    fill(this.pager, pages > 1 && [turn("Previous", page - 1), `Page ${count(page)} of ${count(pages)}`, turn("Next", page + 1)]);
+    const turn = (label, to) =>
+      button(label, () => this.change({ page: to }), { disabled: to < 1 || to > pages });
+    fill(
+      this.pager,
+      pages > 1 && [
+        turn("Previous", page - 1),
+        `Page ${count(page)} of ${count(pages)}`,
+        turn("Next", page + 1),
+      ],
+    );
   }
 }

@@ -21,7 +21,9 @@ const corrections = {
     try {
       const keys = new Set(Object.keys(localStorage));
       const found = keys.size ? catalog.entries.filter((entry) => keys.has(this.keyOf(entry))) : [];
-      this.saved = new Map(found.map((entry) => [entry.id, JSON.parse(localStorage[this.keyOf(entry)])]));
+      this.saved = new Map(
+        found.map((entry) => [entry.id, JSON.parse(localStorage[this.keyOf(entry)])]),
+      );
     } catch {
       this.warn();
     }
@@ -42,7 +44,9 @@ const corrections = {
   },
 
   warn() {
-    showAlert("This browser's storage is full or switched off. Download your corrections before you leave the page.");
+    showAlert(
+      "This browser's storage is full or switched off. Download your corrections before you leave the page.",
+    );
   },
 };
 

@@ -53,10 +53,20 @@ async function loadVideo(entry) {
     ...entry,
     ...details,
     scenes: details.scenes.map(([start, end, score, tags]) => ({ start, end, score, tags })),
-    sponsors: details.sponsors.map(([start, end, score, text, brand]) => ({ start, end, score, text, brand })),
+    sponsors: details.sponsors.map(([start, end, score, text, brand]) => ({
+      start,
+      end,
+      score,
+      text,
+      brand,
+    })),
     transcript: lines.map((text, n) => ({ start: starts[n], end: ends[n], text: text ?? "" })),
     thumbnails: details.thumbnails.map(([start, jpeg], n, all) => {
-      return { start, end: all[n + 1]?.[0] ?? entry.length_s, src: `data:image/jpeg;base64,${jpeg}` };
+      return {
+        start,
+        end: all[n + 1]?.[0] ?? entry.length_s,
+        src: `data:image/jpeg;base64,${jpeg}`,
+      };
     }),
     truth: { scenes: trueSpans(details.truth.scenes), sponsors: trueSpans(details.truth.sponsors) },
   };
@@ -67,6 +77,7 @@ const spanAt = (spans, time) => spans.find((span) => span.start <= time && time 
 
 /** The one of `spans` that covers most of `span`, if any touches it. */
 function mostOverlapping(spans, span) {
-  const better = (best, next) => (overlap(next, span) > (best ? overlap(best, span) : 0) ? next : best);
+  const better = (best, next) =>
+    overlap(next, span) > (best ? overlap(best, span) : 0) ? next : best;
   return spans.reduce(better, null);
 }

@@ -27,7 +27,8 @@ function fill(element, ...children) {
 function keepingFocus(redraw) {
   const key = document.activeElement?.dataset?.key;
   redraw();
-  if (key) document.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
+  if (key)
+    document.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
 }
 
 let pointerIsDown = false;
@@ -65,10 +66,11 @@ function showAlert(message) {
 function onKeys(actions, signal) {
   const listener = (event) => {
     const action = actions[event.key];
-    const isTyping = event.target.matches("input:not([type=checkbox]), select, video");
-    const isPressing = event.key === " " && event.target.matches("button, input, summary");
+    const isTyping = event.target.matches("input:not([type=checkbox], [type=range]), select");
+    const isPressing = event.key === " " && event.target.matches("button, input, summary, video");
+    const isSliding = event.key.startsWith("Arrow") && event.target.matches("[type=range], video");
     const isChord = event.ctrlKey || event.metaKey || event.altKey;
-    if (!action || isTyping || isPressing || isChord || event.defaultPrevented) return;
+    if (!action || isTyping || isPressing || isSliding || isChord || event.defaultPrevented) return;
     event.preventDefault();
     action();
   };

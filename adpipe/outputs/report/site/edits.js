@@ -28,17 +28,30 @@ function moveBoundary(scenes, index, time) {
   if (after.end - before.start < 2 * SHORTEST_SPAN_S) return scenes;
   const at = toMs(clamp(time, before.start + SHORTEST_SPAN_S, after.end - SHORTEST_SPAN_S));
   if (at === after.start) return scenes;
-  return scenes.toSpliced(index - 1, 2, sceneOf(before.start, at, before.tags), sceneOf(at, after.end, after.tags));
+  return scenes.toSpliced(
+    index - 1,
+    2,
+    sceneOf(before.start, at, before.tags),
+    sceneOf(at, after.end, after.tags),
+  );
 }
 
 function addTags(scenes, index, typed) {
-  const added = typed.split("|").map((tag) => tag.trim()).filter(Boolean);
+  const added = typed
+    .split("|")
+    .map((tag) => tag.trim())
+    .filter(Boolean);
   const tags = [...new Set([...scenes[index].tags, ...added])];
-  return tags.length === scenes[index].tags.length ? scenes : scenes.with(index, { ...scenes[index], tags });
+  return tags.length === scenes[index].tags.length
+    ? scenes
+    : scenes.with(index, { ...scenes[index], tags });
 }
 
 function dropTag(scenes, index, tag) {
-  return scenes.with(index, { ...scenes[index], tags: scenes[index].tags.filter((kept) => kept !== tag) });
+  return scenes.with(index, {
+    ...scenes[index],
+    tags: scenes[index].tags.filter((kept) => kept !== tag),
+  });
 }
 
 /** Spans that meet become one, as ads back to back are one break. */
@@ -49,7 +62,9 @@ function addSponsor(sponsors, span) {
     end: toMs(Math.max(...met.map(({ end }) => end))),
     brand: met.find(({ brand }) => brand)?.brand,
   };
-  return [...sponsors.filter((other) => !met.includes(other)), joined].sort((a, b) => a.start - b.start);
+  return [...sponsors.filter((other) => !met.includes(other)), joined].sort(
+    (a, b) => a.start - b.start,
+  );
 }
 
 function dropSponsor(sponsors, index) {
@@ -59,7 +74,12 @@ function dropSponsor(sponsors, index) {
 /** `edge` is "start" or "end". */
 function moveSponsorEdge(sponsors, index, edge, time, length) {
   const span = sponsors[index];
-  const limits = { start: [0, Math.max(0, span.end - SHORTEST_SPAN_S)], end: [span.start + SHORTEST_SPAN_S, length] };
+  const limits = {
+    start: [0, Math.max(0, span.end - SHORTEST_SPAN_S)],
+    end: [span.start + SHORTEST_SPAN_S, length],
+  };
   const at = toMs(clamp(time, ...limits[edge]));
-  return at === span[edge] ? sponsors : addSponsor(dropSponsor(sponsors, index), { ...span, [edge]: at });
+  return at === span[edge]
+    ? sponsors
+    : addSponsor(dropSponsor(sponsors, index), { ...span, [edge]: at });
 }

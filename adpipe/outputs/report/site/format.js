@@ -31,7 +31,10 @@ const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
 /** Where a span lies in a strip that stands for the whole video. */
 function placed(span, length) {
-  return { left: percent(span.start / length, 4), width: percent((span.end - span.start) / length, 4) };
+  return {
+    left: percent(span.start / length, 4),
+    width: percent((span.end - span.start) / length, 4),
+  };
 }
 
 const UNCHECKED = {

@@ -4,7 +4,13 @@
 const BARS_SHOWN = 12;
 
 function tile(label, figure, note) {
-  return el("div.tile", {}, el("dt", {}, label), el("dd.figure", {}, figure), el("dd.note", {}, note));
+  return el(
+    "div.tile",
+    {},
+    el("dt", {}, label),
+    el("dd.figure", {}, figure),
+    el("dd.note", {}, note),
+  );
 }
 
 function totals() {
@@ -12,13 +18,29 @@ function totals() {
   const checked = entries.filter((entry) => entry.sponsor_status === "checked");
   const checkedS = sum(checked, (entry) => entry.length_s);
   const sponsored = checked.filter((entry) => entry.sponsored_s > 0);
-  const share = checkedS ? percent(sum(sponsored, (entry) => entry.sponsored_s) / checkedS, 1) : "–";
+  const share = checkedS
+    ? percent(sum(sponsored, (entry) => entry.sponsored_s) / checkedS, 1)
+    : "–";
   const failed = entries.filter((entry) => entry.failure !== null).length;
   const warned = entries.filter((entry) => entry.has_warning).length;
-  return el("dl.tiles", {},
-    tile("Videos", count(entries.length), `${roughLength(sum(entries, (entry) => entry.length_s))} in all`),
-    tile("Scenes", count(sum(entries, (entry) => entry.scenes)), `${counted(tags.length, "tag")} in use`),
-    tile("Time sponsored", share, `in ${count(sponsored.length)} of ${count(checked.length)} checked`),
+  return el(
+    "dl.tiles",
+    {},
+    tile(
+      "Videos",
+      count(entries.length),
+      `${roughLength(sum(entries, (entry) => entry.length_s))} in all`,
+    ),
+    tile(
+      "Scenes",
+      count(sum(entries, (entry) => entry.scenes)),
+      `${counted(tags.length, "tag")} in use`,
+    ),
+    tile(
+      "Time sponsored",
+      share,
+      `in ${count(sponsored.length)} of ${count(checked.length)} checked`,
+    ),
     tile("Failed", count(failed), `${count(warned)} with a warning`),
   );
 }
@@ -48,7 +70,13 @@ function facet(title, key, found, change) {
   const rows = found.map(([value, videos]) => {
     const onclick = () => change({ [key]: currentView()[key] === value ? "" : value });
     const attributes = { type: "button", "data-facet": key, value, title: value, onclick };
-    return el(`button.facet.${key}`, attributes, el("span.name", {}, value), el("span.number", {}, count(videos)), bar(videos / found[0][1]));
+    return el(
+      `button.facet.${key}`,
+      attributes,
+      el("span.name", {}, value),
+      el("span.number", {}, count(videos)),
+      bar(videos / found[0][1]),
+    );
   });
   return rows.length && panel(title, el("span.note", {}, "videos"), firstAndRest(rows));
 }
@@ -56,8 +84,18 @@ function facet(title, key, found, change) {
 function facets(change) {
   const causeOf = (entry) => (entry.failure === null ? [] : [entry.failure]);
   return [
-    facet("Tags", "tag", frequencies((entry) => entry.tags), change),
-    facet("Sponsors", "brand", frequencies((entry) => entry.brands), change),
+    facet(
+      "Tags",
+      "tag",
+      frequencies((entry) => entry.tags),
+      change,
+    ),
+    facet(
+      "Sponsors",
+      "brand",
+      frequencies((entry) => entry.brands),
+      change,
+    ),
     facet("Failures by cause", "cause", frequencies(causeOf), change),
   ];
 }

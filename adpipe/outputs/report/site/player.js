@@ -7,11 +7,24 @@ const SEEK_TOLERANCE_S = 0.05; // a seek can land just short of where it was sen
 class Player {
   /** `spansToSkip` is asked at every tick; `onTick` hears the time. */
   constructor(video, { spansToSkip, onTick, signal }) {
-    Object.assign(this, { video, spansToSkip, onTick, media: null, clockTime: 0, clockStartedAt: null });
+    Object.assign(this, {
+      video,
+      spansToSkip,
+      onTick,
+      media: null,
+      clockTime: 0,
+      clockStartedAt: null,
+    });
     this.still = el("img", { alt: "", hidden: true });
     this.words = el("p.subtitle");
     this.note = el("p.stage-note");
-    this.standIn = el("div.stand-in", { onclick: () => this.toggle() }, this.still, this.words, this.note);
+    this.standIn = el(
+      "div.stand-in",
+      { onclick: () => this.toggle() },
+      this.still,
+      this.words,
+      this.note,
+    );
     this.element = el("div.stage", {}, this.standIn);
     this.element.classList.toggle("no-picture", !video.size);
     if (video.url) this.load(signal);
@@ -21,12 +34,17 @@ class Player {
   }
 
   load(signal) {
-    const media = el("video", { controls: true, playsinline: true, preload: "auto", hidden: true });
+    const media = el("video", { tabindex: 0, playsinline: true, preload: "auto", hidden: true });
     const on = (name, listener) => media.addEventListener(name, listener, { signal });
+    // The browser's own controls, for volume and full screen, cover the picture only when wanted.
+    for (const name of ["pointerenter", "focus"]) on(name, () => (media.controls = true));
+    on("mouseleave", () => (media.controls = false));
     on("loadedmetadata", () => this.use(media));
     on("error", () => {
       this.use(null);
-      const help = this.video.url.startsWith("s3:") ? " For a bucket, write the report with --base-url." : "";
+      const help = this.video.url.startsWith("s3:")
+        ? " For a bucket, write the report with --base-url."
+        : "";
       const shown = this.video.thumbnails.length ? "thumbnails stand" : "the transcript stands";
       fill(this.note, `The browser cannot reach or play this file, so ${shown} in.${help}`);
     });
@@ -68,7 +86,8 @@ class Player {
   toggle() {
     const [time, wasPlaying] = [this.time, this.isPlaying];
     if (this.media && wasPlaying) this.media.pause();
-    else if (this.media) this.media.play().catch(() => this.tick()); // paused before it began
+    else if (this.media)
+      this.media.play().catch(() => this.tick()); // paused before it began
     else {
       this.clockTime = time < this.video.length_s ? time : 0;
       this.clockStartedAt = wasPlaying ? null : performance.now();

@@ -10,12 +10,16 @@ const SNIPPET_CHARACTERS = 36;
 const textParts = new Map();
 let charactersKept = 0;
 
-const folded = (text) => text.normalize("NFKC").toLowerCase();
+// In Thai, Lao, Japanese and Chinese, a transcript's spaces only part its timed pieces.
+const IDLE_SPACE = /([\u0e00-\u0eff\u3040-\u9fff]) (?=[\u0e00-\u0eff\u3040-\u9fff])/g;
+
+const plain = (text) => text.normalize("NFKC").replace(IDLE_SPACE, "$1");
+const folded = (text) => plain(text).toLowerCase();
 
 /** Words, and phrases in double quotes. */
 function termsOf(query) {
-  const found = [...folded(query).matchAll(/["“]([^"”]+)["”]?|[^\s"“”]+/g)];
-  return found.map(([word, phrase]) => phrase ?? word);
+  const found = [...query.matchAll(/["“]([^"”]+)["”]?|[^\s"“”]+/g)];
+  return found.map(([word, phrase]) => folded(phrase ?? word));
 }
 
 function textPart(number) {
@@ -49,11 +53,14 @@ function spokenMatch(video, terms) {
   for (const term of terms) {
     const line = lines.find(({ text }) => folded(text ?? "").includes(term));
     if (!line) continue;
-    const text = line.text.normalize("NFKC");
+    const text = plain(line.text);
     const from = folded(text).indexOf(term);
     const [to, first] = [from + term.length, Math.max(0, from - SNIPPET_CHARACTERS)];
     const before = (first ? "…" : "") + text.slice(first, from);
-    return { time: line.start, words: [before, el("mark", {}, text.slice(from, to)), text.slice(to)] };
+    return {
+      time: line.start,
+      words: [before, el("mark", {}, text.slice(from, to)), text.slice(to)],
+    };
   }
   return null;
 }

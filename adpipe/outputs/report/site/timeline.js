@@ -11,10 +11,21 @@ class Timeline {
     this.ruler = el("div.ruler");
     this.lanes = el("div");
     this.playhead = el("div.playhead");
-    this.track = el("div.track", { onclick: (event) => seek(this.timeAt(event)) }, this.ruler, this.lanes, this.playhead);
+    this.track = el(
+      "div.track",
+      { onclick: (event) => seek(this.timeAt(event)) },
+      this.ruler,
+      this.lanes,
+      this.playhead,
+    );
     this.labels = el("div.lane-labels");
     this.viewport = el("div.viewport", {}, this.track);
-    this.element = el("div.timeline", { role: "group", "aria-label": "Timeline" }, this.labels, this.viewport);
+    this.element = el(
+      "div.timeline",
+      { role: "group", "aria-label": "Timeline" },
+      this.labels,
+      this.viewport,
+    );
     const observer = new ResizeObserver(() => this.drawRuler());
     observer.observe(this.track);
     signal.addEventListener("abort", () => observer.disconnect());
@@ -24,19 +35,37 @@ class Timeline {
     const { review, video } = this;
     const [scenes, sponsors] = TASKS.map((task) => review.spans(task));
     const lanes = [
-      scenes.length && ["Scenes", "scenes", scenes.map((scene) => this.sceneBlock(scene)), this.boundaryHandles(scenes)],
+      scenes.length && [
+        "Scenes",
+        "scenes",
+        scenes.map((scene) => this.sceneBlock(scene)),
+        this.boundaryHandles(scenes),
+      ],
       video.truth.scenes && ["Truth", "truth", this.truthBlocks(video.truth.scenes)],
-      ["Sponsors", "sponsors", sponsors.map((span) => this.block(span, span.brand ?? "Sponsor")), this.edgeHandles(sponsors)],
+      [
+        "Sponsors",
+        "sponsors",
+        sponsors.map((span) => this.block(span, span.brand ?? "Sponsor")),
+        this.edgeHandles(sponsors),
+      ],
       video.truth.sponsors && ["Truth", "truth", this.truthBlocks(video.truth.sponsors)],
     ].filter(Boolean);
-    fill(this.labels, lanes.map(([label, kind]) => el(`span.${kind}`, {}, label)));
-    fill(this.lanes, lanes.map(([, kind, ...content]) => el(`div.lane.${kind}`, {}, content)));
+    fill(
+      this.labels,
+      lanes.map(([label, kind]) => el(`span.${kind}`, {}, label)),
+    );
+    fill(
+      this.lanes,
+      lanes.map(([, kind, ...content]) => el(`div.lane.${kind}`, {}, content)),
+    );
   }
 
-  showTime(time) {
+  showTime(time, scrolls) {
     this.playhead.style.left = percent(time / this.length, 4);
+    if (!scrolls) return;
     const offset = this.playhead.offsetLeft - this.viewport.scrollLeft;
-    if (offset < 0 || offset > this.viewport.clientWidth) this.viewport.scrollLeft += offset - this.viewport.clientWidth / 3;
+    if (offset < 0 || offset > this.viewport.clientWidth)
+      this.viewport.scrollLeft += offset - this.viewport.clientWidth / 3;
   }
 
   zoom(factor) {
@@ -47,7 +76,16 @@ class Timeline {
     const pixelsPerSecond = this.track.clientWidth / this.length;
     const step = RULER_STEPS_S.find((s) => s * pixelsPerSecond >= RULER_PIXELS) ?? this.length;
     const times = Array.from({ length: Math.ceil(this.length / step - 0.5) }, (_, n) => n * step);
-    fill(this.ruler, times.map((time) => el("span", { style: { left: percent(time / this.length, 4) } }, clock(time, step < 1 ? 1 : 0))));
+    fill(
+      this.ruler,
+      times.map((time) =>
+        el(
+          "span",
+          { style: { left: percent(time / this.length, 4) } },
+          clock(time, step < 1 ? 1 : 0),
+        ),
+      ),
+    );
   }
 
   block(span, label, ...content) {
@@ -57,22 +95,33 @@ class Timeline {
 
   sceneBlock(scene) {
     const shots = this.video.thumbnails.filter((shot) => overlap(shot, scene) > 0.01);
-    const frames = shots.map((shot) => el("span", { style: { flexGrow: overlap(shot, scene) * 100, backgroundImage: `url(${shot.src})` } }));
+    const frames = shots.map((shot) =>
+      el("span", {
+        style: { flexGrow: overlap(shot, scene) * 100, backgroundImage: `url(${shot.src})` },
+      }),
+    );
     return this.block(scene, scene.tags.join(" · "), el("div.film", {}, frames));
   }
 
   truthBlocks(spans) {
-    return spans.map((span) => this.block(span, span.tags.join(" · ")));
+    return spans.map((span) => this.block(span, span.tags.join(" · ") || range(span)));
   }
 
   boundaryHandles(scenes) {
     const move = (index) => (time) => this.review.edit("scenes", moveBoundary, index, time);
-    return scenes.map((scene, n) => n && this.handle(`Boundary before scene ${n + 1}`, scene.start, move(n)));
+    return scenes.map(
+      (scene, n) => n && this.handle(`Boundary before scene ${n + 1}`, scene.start, move(n)),
+    );
   }
 
   edgeHandles(sponsors) {
-    const move = (index, edge) => (time) => this.review.edit("sponsors", moveSponsorEdge, index, edge, time, this.length);
-    return sponsors.map((span, n) => ["start", "end"].map((edge) => this.handle(`Edge at the ${edge} of span ${n + 1}`, span[edge], move(n, edge))));
+    const move = (index, edge) => (time) =>
+      this.review.edit("sponsors", moveSponsorEdge, index, edge, time, this.length);
+    return sponsors.map((span, n) =>
+      ["start", "end"].map((edge) =>
+        this.handle(`Edge at the ${edge} of span ${n + 1}`, span[edge], move(n, edge)),
+      ),
+    );
   }
 
   /** A slider: drag it, or use the arrow keys (a tenth of a second; with Shift, a second). */
@@ -80,15 +129,25 @@ class Timeline {
     let grabbedAt = null;
     const place = (at) => (handle.style.left = percent(at / this.length, 4));
     const handle = el("div.handle", {
-      role: "slider", tabindex: 0, "data-key": label, "aria-label": label,
-      "aria-valuemin": 0, "aria-valuemax": this.length, "aria-valuenow": time, "aria-valuetext": clock(time, 2),
+      role: "slider",
+      tabindex: 0,
+      "data-key": label,
+      "aria-label": label,
+      "aria-valuemin": 0,
+      "aria-valuemax": this.length,
+      "aria-valuenow": time,
+      "aria-valuetext": clock(time, 2),
       onpointerdown: (event) => {
         grabbedAt = event.clientX;
         handle.setPointerCapture(event.pointerId);
       },
-      onpointermove: (event) => handle.hasPointerCapture(event.pointerId) && place(this.snapped(this.timeAt(event))),
+      onpointermove: (event) =>
+        handle.hasPointerCapture(event.pointerId) && place(this.snapped(this.timeAt(event))),
       onpointercancel: () => place(time),
-      onpointerup: (event) => (Math.abs(event.clientX - grabbedAt) > 2 ? move(this.snapped(this.timeAt(event))) : place(time)),
+      onpointerup: (event) =>
+        Math.abs(event.clientX - grabbedAt) > 2
+          ? move(this.snapped(this.timeAt(event)))
+          : place(time),
       onkeydown: (event) => {
         const direction = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
         if (!direction) return;

@@ -3,23 +3,31 @@
 
 /** An apostrophe keeps a spreadsheet from running the cell. adpipe's reader takes it off. */
 function csvCell(text) {
-  const safe = text
-    .replace(/^\s*(?=[=+\-@])/, "'")
-    .replace(/^# /, " # "); // or the reader would take the row for a comment
+  const safe = text.replace(/^\s*(?=[=+\-@])/, "'").replace(/^# /, " # "); // or the reader would take the row for a comment
   return /[",;\s]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
 }
 
 function reviewedIds(task) {
-  return [...corrections.saved].filter(([, saved]) => saved[task]).map(([id]) => id).sort();
+  return [...corrections.saved]
+    .filter(([, saved]) => saved[task])
+    .map(([id]) => id)
+    .sort();
 }
 
 function truthFile(task) {
   const rows = reviewedIds(task).flatMap((id) => {
     const spans = corrections.saved.get(id)[task];
     if (!spans.length) return [[id, "", "", ""]]; // looked at, and it has no sponsor
-    return spans.map(({ start, end, tags = [] }) => [id, String(start), String(end), tags.join("|")]);
+    return spans.map(({ start, end, tags = [] }) => [
+      id,
+      String(start),
+      String(end),
+      tags.join("|"),
+    ]);
   });
-  const lines = [["video", "start", "end", "tags"], ...rows].map((row) => row.map(csvCell).join(","));
+  const lines = [["video", "start", "end", "tags"], ...rows].map((row) =>
+    row.map(csvCell).join(","),
+  );
   return `\ufeff${lines.join("\r\n")}\r\n`; // the mark tells Excel that this is UTF-8
 }
 
@@ -33,8 +41,22 @@ function showDownloads() {
   const buttons = TASKS.map((task) => {
     const videos = reviewedIds(task).length;
     const title = `Download ${task}-truth.csv: ${counted(videos, "reviewed video")}`;
-    const attributes = { type: "button", title, "aria-label": title, onclick: () => download(task) };
-    return videos && el("button.button", attributes, `↓ ${task}`, el("span.wide-only", {}, "truth"), el("b.badge", {}, count(videos)));
+    const attributes = {
+      type: "button",
+      title,
+      "aria-label": title,
+      onclick: () => download(task),
+    };
+    return (
+      videos &&
+      el(
+        "button.button",
+        attributes,
+        `↓ ${task}`,
+        el("span.wide-only", {}, "truth"),
+        el("b.badge", {}, count(videos)),
+      )
+    );
   });
   fill(document.getElementById("downloads"), buttons);
 }

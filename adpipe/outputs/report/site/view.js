@@ -4,7 +4,10 @@
 const FILTERS = {
   "": ["All videos", () => true],
   sponsored: ["With a sponsor", (entry) => entry.sponsored_s > 0],
-  clean: ["Checked, no sponsor", (entry) => entry.sponsor_status === "checked" && !entry.sponsored_s],
+  clean: [
+    "Checked, no sponsor",
+    (entry) => entry.sponsor_status === "checked" && !entry.sponsored_s,
+  ],
   unchecked: ["Not checked for sponsors", (entry) => entry.sponsor_status !== "checked"],
   failed: ["Failed", (entry) => entry.failure !== null],
   warned: ["With a warning", (entry) => entry.has_warning],
