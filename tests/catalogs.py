@@ -9,7 +9,8 @@ import pyarrow.dataset as ds
 from click.testing import CliRunner
 
 from adpipe.cli import main
-from adpipe.store.location import Location, filesystem
+from adpipe.store.location import Location
+from adpipe.store.remote import filesystem
 from adpipe.store.schemas import SCHEMAS
 from tests.videos import make_video
 
@@ -48,7 +49,7 @@ def read_table(tables, name):
     """Through pyarrow's own reading of the folder, not adpipe's."""
     folder = Location.of(tables) / name
     path = folder.url.removeprefix("s3://")
-    return ds.dataset(path, filesystem=filesystem(folder)).to_table().to_pylist()
+    return ds.dataset(path, filesystem=filesystem(folder.url)).to_table().to_pylist()
 
 
 def all_rows(tables):

@@ -50,9 +50,4 @@ def _entry(path: str, media: Listed, captions: Listed | None) -> Entry:
 def _files_below(folder: Location, skip: Sequence[Location]) -> dict[str, Listed]:
     """By path below the folder."""
     root = (folder / "").url
-    skipped = tuple(f"{other.url}/" for other in skip if other.url.startswith(root))
-    return {
-        file.location.url.removeprefix(root): file
-        for file in folder.files()
-        if not file.location.url.startswith(skipped)
-    }
+    return {file.location.url.removeprefix(root): file for file in folder.files(skip=skip)}

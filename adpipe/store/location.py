@@ -2,29 +2,23 @@
 
 from __future__ import annotations
 
-import errno
 import os
 import secrets
 import shutil
-import stat
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
-import tenacity
-
-from adpipe.errors import InputError, StorageError
+from adpipe.errors import StorageError
 from adpipe.privacy import redact
+from adpipe.store import listings
+from adpipe.store.remote import ANSWERS, filesystem, remote_faults, retried
 
 T = TypeVar("T")
 
 TEMPORARY_SUFFIX = ".adpipe-tmp"
-OUTAGE_PATIENCE_S = 75.0
-# Wrong credentials look like a passing 403, so refusals get less patience than outages.
-REFUSAL_PATIENCE_S = 12.0
-_ANSWERS = (FileNotFoundError, FileExistsError)
 _BLOCK_BYTES = 8 << 20
 
 
@@ -140,25 +134,21 @@ class Location:
     def stat(self) -> Listed | None:
         """None for a folder, and for what does not exist."""
         try:
-            return self._call(
-                lambda: _listed_local(self.url), lambda fs: _listed_remote(self, fs.info(self.url))
+            file = self._call(
+                lambda: listings.local_file(self.url),
+                lambda fs: listings.remote_file(self.url, fs.info(self.url)),
             )
         except FileNotFoundError:
             return None
+        return _listed(file) if file else None
 
-    def files(self, *, recursive: bool = True) -> list[Listed]:
-        """The files below this folder; none if it does not exist."""
-
-        def remote(fs: Any) -> list[Listed]:
-            scheme = self.url.partition("://")[0]
-            found = fs.find(self.url, detail=True).values() if recursive else fs.ls(self.url, True)
-            listed = (_listed_remote(Location(f"{scheme}://{i['name']}"), i) for i in found)
-            return [
-                file for file in listed if file and file.location.url.startswith(f"{self.url}/")
-            ]
-
+    def files(self, *, recursive: bool = True, skip: Collection[Location] = ()) -> list[Listed]:
+        """The files below this folder, but not below those in `skip`. Empty if it is absent."""
+        skipped = frozenset(other.url for other in skip)
         try:
-            return self._call(lambda: list(_walk(self.url, recursive, frozenset())), remote)
+            with self._naming_faults():
+                lister = listings.local_files if self.is_local else listings.remote_files
+                return list(map(_listed, lister(self.url, recursive, skipped)))
         except FileNotFoundError:
             return []
 
@@ -177,86 +167,23 @@ class Location:
             temporary.unlink(missing_ok=True)
 
     def _call(self, local: Callable[[], T], remote: Callable[[Any], T]) -> T:
-        faults = (OSError,) if self.is_local else _remote_faults()
+        with self._naming_faults():
+            return local() if self.is_local else retried(remote, filesystem(self.url))
+
+    @contextmanager
+    def _naming_faults(self) -> Iterator[None]:
+        faults = (OSError,) if self.is_local else remote_faults()
         try:
-            if self.is_local:
-                return local()
-            return _retrying(faults)(remote, filesystem(self))
-        except _ANSWERS:
+            yield
+        except ANSWERS:
             raise
         except faults as error:
             cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
-            raise StorageError(redact(f"{self}: {cause}")) from None
+            # In a listing, the fault can lie in any folder below.
+            culprit = str(getattr(error, "filename", None))
+            where = culprit if culprit.startswith(f"{self.url}/") else self
+            raise StorageError(redact(f"{where}: {cause}")) from None
 
 
-def filesystem(location: Location) -> Any:
-    """The fsspec filesystem that holds the location."""
-    import fsspec
-
-    scheme = "file" if location.is_local else location.url.partition("://")[0]
-    options = {"encoded": True} if scheme in ("http", "https") else {}
-    try:
-        return fsspec.filesystem(scheme, use_listings_cache=False, **options)
-    except (ValueError, ImportError) as error:
-        raise InputError(f"{location}: {error}") from None
-
-
-def _remote_faults() -> tuple[type[Exception], ...]:
-    from aiohttp import ClientError as HttpError
-    from botocore.exceptions import BotoCoreError, ClientError
-
-    return (OSError, BotoCoreError, ClientError, HttpError)
-
-
-def _retrying(faults: tuple[type[Exception], ...]) -> tenacity.Retrying:
-    from botocore.exceptions import NoCredentialsError, ParamValidationError
-
-    def out_of_patience(state: tenacity.RetryCallState) -> bool:
-        refused = state.outcome and isinstance(state.outcome.exception(), PermissionError)
-        patience_s = REFUSAL_PATIENCE_S if refused else OUTAGE_PATIENCE_S
-        return (state.seconds_since_start or 0.0) > patience_s
-
-    def may_pass(error: BaseException) -> bool:
-        final = (*_ANSWERS, NoCredentialsError, ParamValidationError)
-        disk_full = getattr(error, "errno", None) == errno.ENOSPC
-        return isinstance(error, faults) and not isinstance(error, final) and not disk_full
-
-    return tenacity.Retrying(
-        retry=tenacity.retry_if_exception(may_pass),
-        wait=tenacity.wait_random_exponential(multiplier=0.05, max=3),
-        stop=out_of_patience,
-        reraise=True,
-    )
-
-
-def _listed_local(path: str) -> Listed | None:
-    try:
-        status = os.stat(path)
-    except NotADirectoryError:
-        return None
-    if not stat.S_ISREG(status.st_mode):
-        return None
-    return Listed(Location(path), status.st_size, str(status.st_mtime_ns), status.st_mtime)
-
-
-def _listed_remote(location: Location, info: dict[str, Any]) -> Listed | None:
-    if info["type"] != "file" or location.url.endswith("/"):
-        return None
-    modified = info["LastModified"].timestamp() if "LastModified" in info else 0.0
-    version = str(info.get("ETag") or info.get("Last-Modified") or modified).strip('"')
-    return Listed(location, info["size"] or 0, version, modified)
-
-
-def _walk(folder: str, recursive: bool, ancestors: frozenset[str]) -> Iterator[Listed]:
-    """Follows links to folders, except those that lead back to an ancestor."""
-    real = os.path.realpath(folder) if recursive else folder
-    if real in ancestors or not os.path.isdir(folder):
-        return
-    for entry in list(os.scandir(folder)):
-        if entry.is_dir():
-            if recursive:
-                yield from _walk(entry.path, recursive, ancestors | {real})
-        else:
-            with suppress(FileNotFoundError):
-                if file := _listed_local(entry.path):
-                    yield file
+def _listed(entry: listings.File) -> Listed:
+    return Listed(Location(entry.url), entry.size, entry.version, entry.modified)

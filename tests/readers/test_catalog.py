@@ -8,7 +8,8 @@ import pytest
 from adpipe.catalog import entry_for_file, list_catalog
 from adpipe.errors import InputError
 from adpipe.store.ids import youtube_id
-from adpipe.store.location import Location, filesystem
+from adpipe.store.location import Location
+from adpipe.store.remote import filesystem
 
 
 def pairs(catalog):
@@ -152,7 +153,7 @@ def test_bad_manifests(saved, name, text, message):
 def test_a_manifest_on_s3_makes_no_request_per_video(s3, monkeypatch):
     bucket = Location.of(s3)
     paths = [f"ads/{number}/video.mp4" for number in range(120)]
-    fs = filesystem(bucket)
+    fs = filesystem(bucket.url)
     fs.pipe({f"{s3}/{path}": b"x" for path in [*paths, "ads/0/video.en.vtt"]})
     (bucket / "m.txt").write("\n".join([*paths, f"{s3}/ads/gone.mp4"]).encode())
     calls, call = [], type(fs)._call_s3
@@ -169,7 +170,7 @@ def test_a_manifest_on_s3_makes_no_request_per_video(s3, monkeypatch):
 def test_signed_urls_are_read_and_never_shown(s3, saved):
     video = Location.of(s3) / "a b.mp4"
     video.write(b"media")
-    signed = filesystem(video).sign(video.url)
+    signed = filesystem(video.url).sign(video.url)
     [entry] = list_catalog(saved("m.txt", signed)).entries
     assert entry.video_id == entry.uri == signed.partition("?")[0]
     assert (entry.media.size, entry.media.location.read()) == (5, b"media")

@@ -39,6 +39,13 @@ def test_files_are_written_listed_and_removed(root):
     assert (file.stat(), (root / "a b").files()) == (None, [])
 
 
+def test_a_listing_leaves_out_what_it_is_told_to(root):
+    for name in ("a", "in/b", "in/tables/c", "in/tables2/d", "in/tables/deep/e"):
+        (root / name).write(b"")
+    assert sorted(f.location.name for f in root.files(skip=[root / "in/tables"])) == ["a", "b", "d"]
+    assert [file.location.name for file in (root / "in").files(recursive=False)] == ["b"]
+
+
 def test_one_of_many_racing_creators_wins(root):
     with ThreadPoolExecutor(8) as pool:
         assert sum(pool.map(lambda n: (root / "once").create(bytes([n])), range(8))) == 1

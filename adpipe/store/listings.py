@@ -1,0 +1,85 @@
+"""Lists folders, on disk and in object storage. A listing is whole, or it raises."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from adpipe.store.remote import filesystem, retried
+
+# A mounted disk's own folders, which only its administrator may read.
+_SYSTEM_FOLDERS = {"lost+found", "System Volume Information", "$RECYCLE.BIN", ".Trashes"}
+
+
+class File(NamedTuple):
+    url: str
+    size: int
+    version: str
+    modified: float
+
+
+def local_file(path: str) -> File | None:
+    with suppress(NotADirectoryError):
+        status = os.stat(path)
+        if stat.S_ISREG(status.st_mode):
+            return File(path, status.st_size, str(status.st_mtime_ns), status.st_mtime)
+    return None
+
+
+def local_files(
+    folder: str, recursive: bool, skip: frozenset[str], ancestors: frozenset[str] = frozenset()
+) -> Iterator[File]:
+    """Follows links to folders, except those that lead back to an ancestor."""
+    real = os.path.realpath(folder) if recursive else folder
+    if real in ancestors or not os.path.isdir(folder):
+        return
+    for entry in list(os.scandir(folder)):
+        with suppress(FileNotFoundError):  # it has just gone, or is a broken link
+            if not entry.is_dir():
+                yield from filter(None, [local_file(entry.path)])
+            elif recursive and entry.path not in skip and entry.name not in _SYSTEM_FOLDERS:
+                yield from local_files(entry.path, recursive, skip, ancestors | {real})
+
+
+def remote_file(url: str, info: dict[str, Any]) -> File | None:
+    """`info` is as fsspec gives it."""
+    if info["type"] != "file" or url.endswith("/"):
+        return None
+    modified = info["LastModified"].timestamp() if "LastModified" in info else 0.0
+    version = str(info.get("ETag") or info.get("Last-Modified") or modified).strip('"')
+    return File(url, info["size"] or 0, version, modified)
+
+
+def remote_files(folder: str, recursive: bool, skip: frozenset[str]) -> Iterator[File]:
+    """Goes a level at a time only as far as it must to get around the folders in `skip`."""
+    flat = recursive and not any(other.startswith(f"{folder}/") for other in skip)
+    scheme = folder.partition("://")[0]
+    for info in (_s3_entries if scheme == "s3" else _other_entries)(folder, flat):
+        url = f"{scheme}://{info['name']}"
+        if not url.startswith(f"{folder}/"):
+            continue
+        if file := remote_file(url, info):
+            yield file
+        elif recursive and info["type"] == "directory" and url not in skip:
+            yield from remote_files(url, recursive, skip)
+
+
+def _other_entries(folder: str, flat: bool) -> Iterator[dict[str, Any]]:
+    fs = filesystem(folder)
+    yield from retried(fs.find, folder, detail=True).values() if flat else retried(fs.ls, folder)
+
+
+def _s3_entries(folder: str, flat: bool) -> Iterator[dict[str, Any]]:
+    """Retries page by page. Starting a long listing again after each fault might never end."""
+    bucket, _, prefix = f"{folder}/".removeprefix("s3://").partition("/")
+    query = {"Bucket": bucket, "Prefix": prefix} | ({} if flat else {"Delimiter": "/"})
+    while True:
+        page = retried(filesystem(folder).call_s3, "list_objects_v2", **query)
+        for item in page.get("Contents", ()):
+            yield {**item, "name": f"{bucket}/{item['Key']}", "type": "file", "size": item["Size"]}
+        for item in page.get("CommonPrefixes", ()):
+            yield {"name": f"{bucket}/{item['Prefix'][:-1]}", "type": "directory"}
+        if not page.get("IsTruncated"):
+            return
+        query["ContinuationToken"] = page["NextContinuationToken"]
