@@ -1,0 +1,1 @@
+"""The recipe `scenes`: pieces, their cues, the two networks, and the tiling."""
