@@ -51,7 +51,7 @@ def ablate(
     account_for(truth, examples, observer.note)
     parts = _parts(examples, request.folds, request.seed)
 
-    with chosen_trainer(request.workers, options) as (trainer, device):
+    with chosen_trainer(request, options) as (trainer, device):
         run = Run(
             settings, (), (), request.store, truth.tags, request.seed, device=device,
             trainer=trainer, title="ablate", pool=examples, observer=observer.epoch,
@@ -90,7 +90,7 @@ def _checked(features: Sequence[str]) -> list[str]:
 
 
 def _settings(pairs: Sequence[str]) -> Settings:
-    settings = parse_settings(Settings, pairs, {})
+    settings = parse_settings(Settings, pairs)
     if ignored := sorted(name for name in settings.model_fields_set if name.endswith("features")):
         raise InputError(f"--set {ignored[0]}: the ablation tries every subset of --features")
     return settings

@@ -9,17 +9,17 @@ from adpipe.catalog import list_catalog
 from adpipe.encoders.feature import Device
 from adpipe.errors import InputError
 from adpipe.pipelines.options import Observer, RunOptions
+from adpipe.pipelines.train_card import model_card
 from adpipe.pipelines.train_request import (
     TrainRequest,
     check_out,
     definitions,
     initial_model,
-    without_paths,
 )
 from adpipe.pipelines.training_set import account_for, examples_of, with_pictures
 from adpipe.runners.cluster import connected, has_cluster
 from adpipe.runners.local import local_device
-from adpipe.store.models import ModelCard, ModelFolder
+from adpipe.store.models import ModelFolder
 from adpipe.training import scoring, splits
 from adpipe.training.checkpoint import Epoch
 from adpipe.training.example import Example
@@ -61,10 +61,8 @@ def train(
 ) -> TrainResult:
     observer = observer or _Silent()
     recipe, initial = get_recipe(request.recipe), initial_model(request)
-    start = initial and load_model(initial)
-    settings = parse_settings(
-        recipe.settings, request.settings, dict(start.settings) if start else {}
-    )
+    start = load_model(initial) if initial else None
+    settings = parse_settings(recipe.settings, request.settings, start.settings if start else None)
     features = list(recipe.features(settings))
     defined = definitions(features, options.feature_settings, initial)
     check_out(request)
@@ -75,19 +73,10 @@ def train(
         entries, truth, request.catalog, request.store, features, recipe.optional_features,
         options, extraction,
     )  # fmt: skip
-    metrics: dict[str, Any] = {"unmatched_truth": len(truth.unmatched)}
-    if recipe.task == "scenes":
-        examples, lost = with_pictures(examples)
-        metrics["boundaries_lost"] = lost
-        observer.note(f"Snapping scenes to shots loses {lost:.1%} of the true boundaries.")
-    account_for(truth, examples, observer.note)
-    metrics["left_out"] = len(truth.videos) - len(examples)
+    examples, metrics = _usable(examples, truth, recipe.task, initial, observer)
     examples, test = splits.without_test(examples)
-    seen = set(initial.card.trained_on if initial else ())
-    if count := sum(example.video.content_hash in seen for example in [*examples, *test]):
-        observer.note(f"The initial model learned from {count} of these videos: scores flatter.")
 
-    with chosen_trainer(request.workers, options) as (trainer, device):
+    with chosen_trainer(request, options) as (trainer, device):
         run = Run(
             settings, examples, (), request.store, truth.tags, request.seed, start,
             device, trainer, request.recipe, examples, observer.epoch,
@@ -102,31 +91,39 @@ def train(
             if videos:
                 predicted = scoring.predict(request.recipe, model, videos, trainer)
                 metrics[side] = scoring.measure(recipe.task, predicted, run.tags)
-    metrics |= run.speed()
 
-    licences = [request.licence, truth.licence, initial.card.licence if initial else ""]
-    card = ModelCard(
-        request.recipe,
-        recipe.task,
-        defined,
-        without_paths(settings.model_dump(mode="json")),
-        model.learned,
-        list(recipe.optional_features),
-        list(run.tags),
-        metrics,
-        trained_on=sorted(seen.union(example.video.content_hash for example in examples)),
-        licence=_joined(licences),
-        provenance=_provenance(request, run, initial),
-    )
+    card = model_card(request, run, model, defined, metrics | run.speed(), truth, initial)
     folder = ModelFolder.save(request.out, card, model.weights)
     (request.out / README_NAME).write(readme(card).encode(errors="backslashreplace"))
-    return TrainResult(folder, metrics)
+    return TrainResult(folder, card.metrics)
+
+
+def _usable(
+    examples: list[Example],
+    truth: Truth,
+    task: str,
+    initial: ModelFolder | None,
+    observer: TrainObserver,
+) -> tuple[list[Example], dict[str, Any]]:
+    """The examples that the task can use, and the figures of what is lost, which it also notes."""
+    losses: dict[str, Any] = {}
+    if task == "scenes":
+        examples, lost = with_pictures(examples)
+        losses["boundaries_lost"] = lost
+        observer.note(f"Snapping scenes to shots loses {lost:.1%} of the true boundaries.")
+    account_for(truth, examples, observer.note)
+    seen = set(initial.card.trained_on if initial else ())
+    if count := sum(example.video.content_hash in seen for example in examples):
+        observer.note(
+            f"The initial model has seen {count} of these videos, so scores are too high."
+        )
+    left_out = len(truth.videos) - len(examples)
+    return examples, losses | {"unmatched_truth": len(truth.unmatched), "left_out": left_out}
 
 
 def checked_truth(request: TrainRequest, task: str, video_ids: Sequence[str]) -> Truth:
-    if request.tags and task != "scenes":
-        raise InputError(f"--tags: the recipe {request.recipe} finds sponsors, which have no tags")
-    vocabulary = read_vocabulary(request.tags) if request.tags else None
+    # One adpipe.toml may give `tags` to every command, so a sponsor recipe passes over it.
+    vocabulary = read_vocabulary(request.tags) if request.tags and task == "scenes" else None
     truth = read_truth(
         request.truth, task, vocabulary=vocabulary, video_ids=video_ids, min_votes=request.min_votes
     )
@@ -144,14 +141,15 @@ def checked_truth(request: TrainRequest, task: str, video_ids: Sequence[str]) ->
 
 
 @contextmanager
-def chosen_trainer(workers: int | None, options: RunOptions) -> Iterator[tuple[Trainer, Device]]:
+def chosen_trainer(request: TrainRequest, options: RunOptions) -> Iterator[tuple[Trainer, Device]]:
     """Where fits run, and this process's own device."""
-    own_cluster = has_cluster()
+    workers, own_cluster = request.workers, has_cluster()
     if (workers or 1) > 1 or options.runner == "ray" or (own_cluster and options.runner == "auto"):
         with connected():  # before Ray is imported, which reads its settings
             from adpipe.runners.ray_train import ray_trainer
 
             with ray_trainer(workers, options.device, can_grow=own_cluster) as trainer:
+                trainer.require_store(request.store)
                 yield trainer, local_device("cpu")
     else:
         device = local_device(options.device)
@@ -174,22 +172,3 @@ def with_validation(run: Run[Any], examples: Sequence[Example], title: str) -> R
 def _train(recipe: str, run: Run[Any]) -> Model[Any]:
     trained = get_recipe(recipe).train(run)
     return Model(run.settings, run.tags, trained.weights, trained.learned)
-
-
-def _joined(licences: Sequence[str]) -> str:
-    """Each once, even where an initial model has already joined several."""
-    return "\n".join(dict.fromkeys(line for text in licences for line in text.splitlines() if line))
-
-
-def _provenance(
-    request: TrainRequest, run: Run[Any], initial: ModelFolder | None
-) -> dict[str, Any]:
-    return {
-        "catalog": request.catalog.name,
-        "truth": request.truth.name,
-        "train_videos": len(run.train),
-        "validation_videos": len(run.validation),
-        "initial_model": initial and initial.id,
-        "note": request.note,
-        "command": request.command(run.settings),
-    }

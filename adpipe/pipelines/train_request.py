@@ -1,10 +1,8 @@
 """What `adpipe train` is asked for, and the checks that come before any long work."""
 
 import json
-import os
 import re
-import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,8 +12,7 @@ from adpipe.errors import InputError
 from adpipe.store.features import FeatureStore
 from adpipe.store.location import TEMPORARY_SUFFIX, Location
 from adpipe.store.models import CARD_NAME, ModelFolder
-from adpipe.training.recipe import RecipeSettings, get_recipe
-from adpipe.training.settings import as_pairs
+from adpipe.training.recipe import get_recipe
 from adpipe.truth import LEAST_VOTES
 
 _LEFT_BY_A_KILLED_SAVE = re.compile(rf"weights-[0-9a-f]+\.safetensors|.*{TEMPORARY_SUFFIX}")
@@ -37,31 +34,6 @@ class TrainRequest:
     min_votes: int = LEAST_VOTES
     licence: str = ""
     note: str = ""  # about the data, for the model's card
-
-    def command(self, settings: RecipeSettings) -> str:
-        """With files' names for their paths, which a shared model should not give away."""
-        words = ["adpipe", "train", self.recipe, self.catalog.name, "--truth", self.truth.name]
-        flags = {
-            "--store": "STORE",
-            "--out": "MODEL",
-            "--tags": self.tags and self.tags.name,
-            "--init": self.init and Location.of(self.init).name,
-            "--folds": self.folds,
-            "--workers": self.workers,
-            "--min-votes": None if self.min_votes == LEAST_VOTES else self.min_votes,
-            "--seed": self.seed,
-        }
-        words += [str(w) for flag in flags.items() if flag[1] is not None for w in flag]
-        for pair in as_pairs(without_paths(settings.model_dump(exclude_defaults=True))):
-            words += ["--set", pair]
-        return shlex.join(words)
-
-
-def without_paths(settings: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        name: Location.of(value).name if isinstance(value, str) and os.path.isabs(value) else value
-        for name, value in settings.items()
-    }
 
 
 def check_out(request: TrainRequest) -> None:

@@ -1,6 +1,6 @@
 """Makes a training worker's batches with Ray Data, so that any CPU of the cluster can decode."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,8 @@ from adpipe.training.loader import Batch, BatchMaker, Order
 BATCHES_A_TASK = 8
 
 
-def through_ray_data(make: BatchMaker, orders: Sequence[Order]) -> Iterator[Batch]:
-    """The same batches, in the same order, as `prefetched` gives."""
+def through_ray_data(make: BatchMaker, orders: Sequence[Order]) -> Generator[Batch, None, None]:
+    """The same batches, in the same order, as `Prefetched` gives."""
     if not orders:
         return
 

@@ -27,10 +27,12 @@ from adpipe.encoders.feature import Device
 from adpipe.errors import AdpipeError, InputError
 from adpipe.runners.ray_batches import through_ray_data
 from adpipe.runners.ray_rendezvous import OwnRendezvous, join_process_group
+from adpipe.store.features import FeatureStore
 from adpipe.training.checkpoint import Epoch
-from adpipe.training.fit import Job, fit
+from adpipe.training.feed import Job
+from adpipe.training.fit import fit
 from adpipe.training.learner import Worker
-from adpipe.training.loader import prefetched
+from adpipe.training.loader import Prefetched
 from adpipe.training.trainer import A, T, loader_threads
 
 GROUP_RESTARTS = 3
@@ -83,6 +85,13 @@ class RayTrainer:
         finally:
             if not job.checkpoint.is_local:
                 _remove_from_every_node(job.scratch)
+
+    def require_store(self, store: FeatureStore) -> None:
+        if not all(self.map(lambda _, device: store.exists(), range(self.workers))):
+            raise InputError(
+                f"--store {store.root}: some of the cluster's workers cannot see it; "
+                "use s3:// or a disk that every node shares"
+            )
 
     def _on_every_worker(self, task: Task, report: Report) -> dict[int, Any]:
         ray.get(self.mailbox.post.remote([ray.put(task)]))
@@ -167,7 +176,7 @@ def _serve(config: dict[str, Any]) -> None:
         parallel=partial(
             ray.train.torch.prepare_model, parallel_strategy_kwargs={"find_unused_parameters": True}
         ),
-        stream=partial(prefetched, threads=loader_threads(device.type)),
+        stream=partial(Prefetched, threads=loader_threads(device.type)),
     )
     report = mailbox.report.remote if worker.rank == 0 else lambda history: None
     number = 0

@@ -19,7 +19,7 @@ def metric_lines(metrics: Mapping[str, Any]) -> list[str]:
             "standard deviation over the folds."
         )
     if "validation" in metrics:
-        lines.append("Validation videos chose epochs and thresholds, so those figures flatter.")
+        lines.append("Validation figures run high: epochs and thresholds were chosen on them.")
     by_tag = (metrics.get("cross_validation") or metrics.get("test") or {}).get("by_tag")
     if by_tag:
         ranked = sorted(by_tag.items(), key=lambda item: -item[1]["average_precision"])

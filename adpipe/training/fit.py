@@ -3,38 +3,20 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from contextlib import closing
+from dataclasses import replace
 
-import numpy as np
 import torch
 
 from adpipe.errors import AdpipeError
-from adpipe.store.location import Location
-from adpipe.training.batching import plan_batches
 from adpipe.training.checkpoint import Epoch, Fitted, read_checkpoint, write_checkpoint
+from adpipe.training.feed import Feed, Job, feeds
 from adpipe.training.learner import Learner, Worker
-from adpipe.training.loader import BatchMaker, Order
 from adpipe.training.logs import write_logs
-from adpipe.training.objective import Objective, Schedule
-from adpipe.training.recipe import Weights
-from adpipe.training.shards import Items
 from adpipe.training.weights import weights_of
 
 # An epoch ends with a checkpoint unless that would spend over this share of the time on them.
 CHECKPOINT_TIME_SHARE = 0.03
-
-
-@dataclass(frozen=True)
-class Job:
-    objective: Objective
-    schedule: Schedule
-    train: Items
-    validation: Items
-    seed: int
-    initial: Weights | None
-    checkpoint: Location  # named by a hash of all the above; it ends up holding the result
-    logs: Location
-    scratch: str  # a folder on each machine's own disk
 
 
 def fit(job: Job, worker: Worker, report: Callable[[Sequence[Epoch]], None]) -> None:
@@ -47,70 +29,62 @@ def fit(job: Job, worker: Worker, report: Callable[[Sequence[Epoch]], None]) -> 
     if fitted:
         learner.restore(fitted.state)
     fitted = replace(fitted, state={}) if fitted else Fitted({}, [], 0)
-    saved_epochs, next_save = len(fitted.history), 0.0
+    saver = _Saver(job, learner, len(fitted.history))
 
-    while not _has_ended(fitted, job):
-        epoch = _train_epoch(job, learner, worker, len(fitted.history))
-        epoch = replace(epoch, validation_loss=_validate(job, learner, worker))
-        fitted = replace(fitted, history=[*fitted.history, epoch])
-        if _is_best(epoch, fitted, job):
-            weights = weights_of(learner.network)
-            fitted = replace(fitted, weights=weights, kept_epoch=len(fitted.history))
-
-        ended = _has_ended(fitted, job)
-        if worker.rank == 0 and (ended or time.monotonic() >= next_save):
-            started = time.monotonic()
-            write_logs(job.logs, fitted.history, saved_epochs)
-            write_checkpoint(
-                job.checkpoint, fitted if ended else replace(fitted, state=learner.state())
-            )
-            saved_epochs = len(fitted.history)
-            next_save = started + (time.monotonic() - started) / CHECKPOINT_TIME_SHARE
-        report(fitted.history)
+    with closing(feeds(job, worker, first=len(fitted.history))) as epochs:
+        for feed in epochs:
+            epoch = _train_epoch(job, learner, feed)
+            epoch = replace(epoch, validation_loss=_mean(learner.score(feed.validation)))
+            fitted = replace(fitted, history=[*fitted.history, epoch])
+            if _is_best(epoch, fitted, job):
+                weights = weights_of(learner.network)
+                fitted = replace(fitted, weights=weights, kept_epoch=len(fitted.history))
+            ended = _has_ended(fitted, job)
+            if worker.rank == 0:
+                saver.save(fitted, ended)
+            report(fitted.history)
+            if ended:
+                return
 
 
-def _train_epoch(job: Job, learner: Learner, worker: Worker, number: int) -> Epoch:
-    # All chance comes from the seed and the epoch's number, so a resumed run needs no more.
-    schedule, rng = job.schedule, np.random.default_rng([job.seed, number])
-    batches = plan_batches(job.train.rows["length"], schedule, rng)
-    torch.manual_seed(int(rng.integers(2**62)) + worker.rank)
-    # Every worker takes every step: one that is left without items repeats one, for no weight.
-    shares = [batch[worker.rank :: worker.count] for batch in batches]
-    orders = [
-        Order(share if len(share) else batch[:1], (job.seed, number, step, worker.rank, 1))
-        for step, (share, batch) in enumerate(zip(shares, batches, strict=True))
-    ]
-
+def _train_epoch(job: Job, learner: Learner, feed: Feed) -> Epoch:
+    torch.manual_seed(feed.torch_seed)
     learner.network.train()
-    total = torch.zeros(2, dtype=torch.float64, device=worker.device)
+    losses, waiting_s = [], 0.0
     started = asked = time.perf_counter()
-    waiting_s = 0.0
-    stream = worker.stream(BatchMaker(job.objective, job.train, job.scratch), orders)
-    for step, batch in enumerate(stream):
+    for step, batch in enumerate(feed.train):
         waiting_s += time.perf_counter() - asked
-        factor = job.objective.rate_factor(number + step / len(orders), schedule.epochs)
-        total += learner.step(batch, len(shares[step]) > 0, factor, schedule.clip_norm)
+        progress = feed.number + step / len(feed.counts)
+        factor = job.objective.rate_factor(progress, job.schedule.epochs)
+        losses.append(learner.step(batch, feed.counts[step], factor, job.schedule.clip_norm))
         asked = time.perf_counter()
 
-    loss = _mean(total) or 0.0
-    if not math.isfinite(loss):
-        raise AdpipeError(f"the loss became {loss} in epoch {number + 1}: try a lower rate")
+    if not learner.is_finite():
+        raise AdpipeError(f"training diverged in epoch {feed.number + 1}: try a lower rate")
+    steps = torch.stack(losses).cpu().double()
+    # In half precision a step may overflow; it is then skipped.
+    loss = _mean(steps[steps[:, 0].isfinite()].sum(0)) or 0.0
     return Epoch(loss, None, job.train.videos, time.perf_counter() - started, waiting_s)
 
 
-def _validate(job: Job, learner: Learner, worker: Worker) -> float | None:
-    """Every item counts once: batches are dealt out as they are, with none added or dropped."""
-    batches = plan_batches(job.validation.rows["length"], job.schedule, None)
-    shares = (batch[worker.rank :: worker.count] for batch in batches)
-    orders = [Order(share, None) for share in shares if len(share)]
-    make = BatchMaker(job.objective, job.validation, job.scratch)
-    loss = _mean(learner.score(worker.stream(make, orders)))
-    return loss if loss is not None and math.isfinite(loss) else None
+class _Saver:
+    def __init__(self, job: Job, learner: Learner, saved_epochs: int) -> None:
+        self._job, self._learner, self._saved_epochs = job, learner, saved_epochs
+        self._due = 0.0
+
+    def save(self, fitted: Fitted, ended: bool) -> None:
+        started = time.monotonic()
+        if ended or started >= self._due:
+            write_logs(self._job.logs, fitted.history, self._saved_epochs)
+            state = {} if ended else self._learner.state()
+            write_checkpoint(self._job.checkpoint, replace(fitted, state=state))
+            self._saved_epochs = len(fitted.history)
+            self._due = started + (time.monotonic() - started) / CHECKPOINT_TIME_SHARE
 
 
 def _mean(total: torch.Tensor) -> float | None:
     loss, weight = total.tolist()
-    return loss / weight if weight else None
+    return loss / weight if weight and math.isfinite(loss) else None
 
 
 def _is_best(epoch: Epoch, fitted: Fitted, job: Job) -> bool:

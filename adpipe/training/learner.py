@@ -1,12 +1,12 @@
 """A network with its optimizer, on one of the workers that train it together."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 
-from adpipe.training.loader import Batch, BatchMaker, Order, prefetched
+from adpipe.training.loader import Batch, BatchMaker, Order, Prefetched, Stream
 from adpipe.training.objective import Objective
 from adpipe.training.recipe import Weights
 from adpipe.training.weights import prefixed, unprefixed, weights_of, with_weights
@@ -20,7 +20,7 @@ class Worker:
     rank: int = 0
     count: int = 1
     parallel: Callable[[torch.nn.Module], torch.nn.Module] = lambda module: module
-    stream: Callable[[BatchMaker, Sequence[Order]], Iterator[Batch]] = prefetched
+    stream: Callable[[BatchMaker, Sequence[Order]], Stream] = Prefetched
 
     def total(self, value: torch.Tensor) -> torch.Tensor:
         """Summed over the workers."""
@@ -76,7 +76,7 @@ class Learner:
         return total
 
     @torch.no_grad()
-    def score(self, batches: Iterator[Batch]) -> torch.Tensor:
+    def score(self, batches: Iterable[Batch]) -> torch.Tensor:
         """The loss and weight of all workers' batches, of which each may have any number."""
         self.network.eval()
         if self._worker.count > 1:  # batch norm's statistics: score the ones that are saved
@@ -86,6 +86,9 @@ class Learner:
         for batch in batches:
             own += self._forward(self._loss, batch)
         return self._worker.total(own)
+
+    def is_finite(self) -> bool:
+        return bool(torch.stack([p.isfinite().all() for p in self.network.parameters()]).all())
 
     def state(self) -> Weights:
         state = prefixed("network", weights_of(self.network))

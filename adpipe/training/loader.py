@@ -2,8 +2,11 @@
 
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import Protocol
 
 import numpy as np
 
@@ -34,13 +37,26 @@ class BatchMaker:
         return self.objective.collate(self.items.read(order.indices, self.scratch), rng)
 
 
-def prefetched(make: BatchMaker, orders: Sequence[Order], threads: int = 1) -> Iterator[Batch]:
-    """In order, from threads: reading, copying and JPEG decoding all release Python's lock."""
-    ahead: deque[Future[Batch]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
-        for order in orders:
-            ahead.append(pool.submit(make, order))
-            if len(ahead) > max(threads, BATCHES_AHEAD):
-                yield ahead.popleft().result()
-        while ahead:
-            yield ahead.popleft().result()
+class Stream(Protocol):
+    """The batches of some orders, in order."""
+
+    def __iter__(self) -> Iterator[Batch]: ...
+
+    def close(self) -> None: ...
+
+
+class Prefetched:
+    """Starts at once, on threads: reading, copying and JPEG decoding all release Python's lock."""
+
+    def __init__(self, make: BatchMaker, orders: Sequence[Order], threads: int = 1) -> None:
+        self._pool = ThreadPoolExecutor(threads)
+        self._to_start = map(partial(self._pool.submit, make), orders)
+        self._ahead = deque(islice(self._to_start, max(threads, BATCHES_AHEAD)))
+
+    def __iter__(self) -> Iterator[Batch]:
+        while self._ahead:
+            self._ahead.extend(islice(self._to_start, 1))
+            yield self._ahead.popleft().result()
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)

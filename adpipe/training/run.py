@@ -18,8 +18,8 @@ from adpipe.store.location import Location
 from adpipe.training import shards
 from adpipe.training.checkpoint import Epoch, Fitted, read_checkpoint, speed
 from adpipe.training.example import Example
+from adpipe.training.feed import Job
 from adpipe.training.fingerprint import fingerprint
-from adpipe.training.fit import Job
 from adpipe.training.objective import Objective, Schedule
 from adpipe.training.recipe import Model, S, Weights
 from adpipe.training.trainer import LocalTrainer, Trainer

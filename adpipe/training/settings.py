@@ -9,9 +9,9 @@ from adpipe.errors import InputError
 from adpipe.training.recipe import S
 
 
-def parse_settings(kind: type[S], pairs: Sequence[str], base: Mapping[str, Any]) -> S:
+def parse_settings(kind: type[S], pairs: Sequence[str], base: S | None = None) -> S:
     """The pairs are laid over `base`, and a later one over an earlier."""
-    values = dict(base)
+    values = dict(base or {})
     for pair in pairs:
         written, equals, text = (part.strip() for part in pair.partition("="))
         name = written.lower().replace("-", "_")

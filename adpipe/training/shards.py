@@ -62,7 +62,9 @@ def pack(objective: Objective, examples: Sequence[Example], stem: Location) -> n
     """Stores the examples' items, unless that is done, and returns their rows."""
     index = Location(f"{stem.url}.index")
     if index.stat():
-        return np.frombuffer(index.read(), _ROW)
+        packed = np.frombuffer(index.read(), _ROW)
+        if all(_shard(stem, part).stat() for part in np.unique(packed["shard"])):
+            return packed
     rows, part, shard = [], 0, bytearray()
     for video, items in enumerate(_prepared(objective, examples)):
         for data, length in items:

@@ -9,9 +9,10 @@ from typing import Protocol, TypeVar
 
 from adpipe.encoders.feature import Device
 from adpipe.training.checkpoint import Epoch
-from adpipe.training.fit import Job, fit
+from adpipe.training.feed import Job
+from adpipe.training.fit import fit
 from adpipe.training.learner import Worker
-from adpipe.training.loader import prefetched
+from adpipe.training.loader import Prefetched
 
 A = TypeVar("A")
 T = TypeVar("T")
@@ -34,7 +35,7 @@ class LocalTrainer:
         return [work(part, self.device) for part in parts]
 
     def fit(self, job: Job, report: Callable[[Sequence[Epoch]], None]) -> None:
-        stream = partial(prefetched, threads=loader_threads(self.device.kind))
+        stream = partial(Prefetched, threads=loader_threads(self.device.kind))
         try:
             fit(job, Worker(self.device.kind, stream=stream), report)
         finally:

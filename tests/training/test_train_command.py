@@ -111,7 +111,6 @@ def test_only_videos_with_truth_are_extracted(train, sponsored, tmp_path):
         (["--set", "epochs=0"], [], "--set epochs=0: Input should be greater than 0"),
         (["--set", "backbone_rate=nan"], [], "backbone_rate=nan"),
         (["--init", "nowhere"], [], "not a model folder"),
-        (["--tags", "tags.txt"], [], "no tags"),
     ],
 )
 def test_faults_are_reported_before_any_work(train, tmp_path, flags, lines, message):
