@@ -76,15 +76,14 @@ def initial_model(request: TrainRequest) -> ModelFolder | None:
 def definitions(
     features: Sequence[str], settings: FeatureSettings, initial: ModelFolder | None
 ) -> dict[str, dict[str, Any]]:
-    """Raises InputError unless the initial model was trained on the very same features."""
+    """Raises InputError if the initial model knows one of the features by another definition."""
     defined = json.loads(
         json.dumps({n: dict(get_feature(n, settings).definition) for n in features})
     )
-    if initial and defined != initial.card.features:
-        theirs = initial.card.features
-        names = sorted(n for n in {*defined, *theirs} if defined.get(n) != theirs.get(n))
+    theirs = initial.card.features if initial else {}
+    if changed := [name for name in defined if theirs.get(name, defined[name]) != defined[name]]:
         raise InputError(
-            f"--init {initial.location}: was trained on other features, or on another "
-            f"definition of them ({', '.join(names)})"
+            f"--init: the model was trained on another definition of {', '.join(changed)}; "
+            "give the flags that it was trained with, or train without --init"
         )
     return defined

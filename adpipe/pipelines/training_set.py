@@ -32,7 +32,7 @@ def examples_of(
     options: RunOptions,
     observer: Observer | None,
 ) -> list[Example]:
-    """Extracts only the videos that have truth. Leaves out those that lack a feature."""
+    """Extracts only the videos that have truth. Leaves out those that have none of `features`."""
     entries = [entry for entry in entries if entry.video_id in truth.videos]
     stored = stored_videos(entries, store, features, options, catalog, observer)
     if not stored:
@@ -52,7 +52,7 @@ def examples_of(
     examples = [
         Example(entry.video_id, truth.videos[entry.video_id], with_optional(entry, video))
         for entry in entries
-        if (video := stored.get(entry.video_id)) and video.refs.keys() >= set(features)
+        if (video := stored.get(entry.video_id)) and video.refs.keys() & features
     ]
     # By content, so that renaming files neither changes the model nor trains it again.
     return sorted(examples, key=lambda example: example.video.content_hash)

@@ -15,7 +15,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import ray
 import ray.train
@@ -130,7 +130,7 @@ def ray_trainer(workers: int | None, device: str, can_grow: bool) -> Iterator[Ra
         group: Future[None] = Future()
         threading.Thread(target=_run_group, args=(trainer, group), daemon=True).start()
         try:
-            yield RayTrainer(scaling.max_workers, mailbox, group)
+            yield RayTrainer(cast(int, scaling.num_workers), mailbox, group)
         finally:
             mailbox.post.remote([])
         group.exception()  # waits until the workers' resources are free again

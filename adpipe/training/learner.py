@@ -114,7 +114,7 @@ class Learner:
             return loss(tensors)
 
     def _to_device(self, array: np.ndarray) -> torch.Tensor:
-        tensor = torch.from_numpy(np.require(array, requirements="CW"))
+        tensor = torch.from_numpy(np.require(array, requirements=("C", "W")))
         if self._on_cuda:
             return tensor.pin_memory().to(self._worker.device, non_blocking=True)
         return tensor

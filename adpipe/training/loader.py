@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice
 from typing import Protocol
 
@@ -50,7 +49,7 @@ class Prefetched:
 
     def __init__(self, make: BatchMaker, orders: Sequence[Order], threads: int = 1) -> None:
         self._pool = ThreadPoolExecutor(threads)
-        self._to_start = map(partial(self._pool.submit, make), orders)
+        self._to_start = (self._pool.submit(make, order) for order in orders)
         self._ahead = deque(islice(self._to_start, max(threads, BATCHES_AHEAD)))
 
     def __iter__(self) -> Iterator[Batch]:

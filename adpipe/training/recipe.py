@@ -48,7 +48,7 @@ class RecipeSettings(BaseModel):
     epochs: PositiveInt = 20
     # The share of videos held out of `run.train` as `run.validation`. 0 holds out none, unless
     # the truth has a `split` column.
-    validation_share: float = Field(0.15, ge=0, lt=1)
+    validation_share: float = Field(default=0.15, ge=0, lt=1)
 
 
 S = TypeVar("S", bound=RecipeSettings)

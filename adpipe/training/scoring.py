@@ -37,8 +37,9 @@ def _predict(
     recipe: str, model: Model[Any], examples: Sequence[Example], device: Device
 ) -> list[Predicted]:
     predictor, predicted = get_recipe(recipe).predictor(model, device), []
+    absent = dict.fromkeys(get_recipe(recipe).features(model.settings), FeatureRows())
     for example in examples:
-        features = example.features()
+        features = absent | example.features()
         predicted.append(Predicted(example, predictor(features), _duration_s(features)))
     return predicted
 
@@ -96,12 +97,15 @@ def _sponsor_rows(spans: SponsorPrediction) -> list[Sponsor]:
 
 
 def _scene_rows(scenes: ScenePrediction, tags: Sequence[str]) -> SceneRows:
-    spans = list(zip(scenes.start_s.tolist(), scenes.end_s.tolist(), strict=True))
-    kept = np.argwhere(scenes.selected | (scenes.tag_scores >= LOWEST_SCORE)).tolist()
+    scores, selected = scenes.tag_scores, scenes.selected
+    spans: list[tuple[float, float]] = list(
+        zip(scenes.start_s.tolist(), scenes.end_s.tolist(), strict=True)
+    )
+    kept = np.argwhere(selected | (scores >= LOWEST_SCORE)).tolist()
     return SceneRows(
         segments=[Segment(n, *span, float(scenes.score[n])) for n, span in enumerate(spans)],
         tags=[
-            Tag(n, *spans[n], tags[t], scenes.tag_scores[n, t], scenes.selected[n, t], "trained")
+            Tag(n, *spans[n], tags[t], scores.item(n, t), selected.item(n, t), "trained")
             for n, t in kept
         ],
     )

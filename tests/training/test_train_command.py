@@ -64,7 +64,7 @@ def test_the_frame_recipe_learns_and_its_card_tells_how(train, sponsored, tmp_pa
     edited["features"]["frames"]["revision"] = 0
     (tmp_path / "model/model.json").write_text(json.dumps(edited))
     stale = train("--init", tmp_path / "model")
-    assert (stale.exit_code, "another definition of them (frames)" in stale.stderr) == (2, True)
+    assert (stale.exit_code, "another definition of frames" in stale.stderr) == (2, True)
 
 
 def test_the_pointer_learns_and_labels(train, sponsored, tmp_path, run_adpipe, run_json):

@@ -76,7 +76,7 @@ class FrameObjective(Objective):
         rng = np.random.default_rng(list(example.video.content_hash.encode()))
         for label, count in ((True, self.sponsored_frames), (False, self.other_frames)):
             for row in rng.permutation(np.flatnonzero(sponsored == label))[:count]:
-                yield {"jpeg": frames.values[row : row + 1], "label": np.float32([label])}
+                yield {"jpeg": frames.values[row : row + 1], "label": np.array([label], "f4")}
 
     def collate(self, items: Sequence[Item], rng: np.random.Generator | None) -> Item:
         pictures = decode_jpegs(item["jpeg"][0] for item in items)
