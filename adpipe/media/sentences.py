@@ -1,0 +1,42 @@
+"""Sentences and readable lines of a transcript, which has a row a word."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from adpipe.store.feature_rows import FeatureRows
+
+PAUSE_S = 1.0
+SHORTEST_LINE, LONGEST_LINE = 20, 100  # characters
+
+_SENTENCE_END = re.compile(r"[.!?…。！？।؟][\"'”’»)」]*$")
+_TITLE = re.compile(r"(?:mr|mrs|ms|dr|st|vs)\.", re.IGNORECASE)
+
+
+def sentence_ends(words: Sequence[str]) -> np.ndarray:
+    """For each word, whether punctuation ends a sentence with it."""
+    return np.array(
+        [bool(_SENTENCE_END.search(w)) and not _TITLE.fullmatch(w) for w in words], bool
+    )
+
+
+def lines(transcript: FeatureRows) -> Iterator[slice]:
+    """Runs of words that end at a pause, with a sentence, or where they grow too long."""
+    pauses = np.append(transcript.start_s[1:], np.inf) - transcript.end_s >= PAUSE_S
+    ends = sentence_ends(transcript.text)
+    first = length = 0
+    for index, word in enumerate(transcript.text):
+        length += len(word) + 1
+        if pauses[index] or length >= (SHORTEST_LINE if ends[index] else LONGEST_LINE):
+            yield slice(first, index + 1)
+            first, length = index + 1, 0
+
+
+def said_between(transcript: FeatureRows, start_s: float, end_s: float) -> str:
+    """The words whose middle lies in the span."""
+    first, last = np.searchsorted(transcript.start_s, [start_s, end_s]).tolist()
+    near = range(max(first - 1, 0), last)
+    middles_s = ((transcript.start_s[index] + transcript.end_s[index]) / 2 for index in near)
+    said = zip(near, middles_s, strict=True)
+    return " ".join(transcript.text[index] for index, at_s in said if start_s <= at_s <= end_s)

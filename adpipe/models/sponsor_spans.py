@@ -1,0 +1,92 @@
+"""Turns SponsorNet's outputs into candidate spans, in time that is linear in their number.
+
+Every way to lay spans over a video is weighed by its spans' start, end and inside scores. That
+gives each span a probability. Where likely spans compete, the candidate is the one with the
+highest expected IoU with them.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+LONGEST_SPAN = 600  # steps; a longer break is found in parts, which are joined later
+_LEAST_LOG_CHANCE = -10.0
+_CHOICES, _RIVALS = 60, 500  # the likeliest spans that are tried, and that they are tried against
+
+
+@dataclass(frozen=True)
+class Candidate:
+    start: float  # in steps, with a fraction
+    end: float
+    evidence: tuple[float, ...]  # logits: expected IoU, start, end, and the highest inside
+
+
+def candidates(outputs: np.ndarray) -> list[Candidate]:
+    """From (steps, 2, 3). In order of time. They overlap by a fraction of a step at most."""
+    logits, scores = outputs.astype(float).swapaxes(0, 1)
+    spans, chances = _likely_spans(scores)
+    found = []
+    free = np.ones(len(spans), bool)
+    for seed in np.argsort(-chances, kind="stable"):
+        if free[seed]:
+            rivals = _overlapping(spans, free, *spans[seed])
+            rivals = rivals[np.argsort(-chances[rivals], kind="stable")[:_RIVALS]]
+            candidate, (start, end) = _best(spans[rivals], chances[rivals], logits)
+            free[_overlapping(spans, free, start, end)] = False
+            found.append(candidate)
+    return sorted(found, key=lambda candidate: candidate.start)
+
+
+def _likely_spans(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(spans, 2) starts and ends, ordered by start, and the probability of each."""
+    inside, starts, ends = scores.T
+    before = _log_weights(inside, starts, ends)
+    after = _log_weights(inside[::-1], ends[::-1], starts[::-1])[::-1]
+    running = np.concatenate([[0], np.cumsum(inside)])
+    opening = before[:-2] + starts - running[:-1] - before[-1]
+    closing = ends + running[1:] + after[2:]
+
+    padded = np.concatenate([closing, np.full(LONGEST_SPAN - 1, -np.inf)])
+    within_reach = np.lib.stride_tricks.sliding_window_view(padded, LONGEST_SPAN)
+    firsts = np.flatnonzero(opening + within_reach.max(1) > _LEAST_LOG_CHANCE)
+    log_chances = opening[firsts, None] + within_reach[firsts]
+    row, extra = np.nonzero(log_chances > _LEAST_LOG_CHANCE)
+    return np.stack([firsts[row], firsts[row] + extra + 1], 1), np.exp(log_chances[row, extra])
+
+
+def _log_weights(inside: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Item t sums the layouts of the first t steps that leave the last of them outside a span.
+
+    There are two more items than steps: the last sums all layouts.
+    """
+    outside, within, last_end = [0.0], -math.inf, 0.0
+    for step, start, end in zip(inside.tolist(), starts.tolist(), ends.tolist(), strict=True):
+        outside.append(_log_sum(outside[-1], within + last_end))
+        within, last_end = _log_sum(outside[-2] + start, within) + step, end
+    return np.array([*outside, _log_sum(outside[-1], within + last_end)])
+
+
+def _log_sum(one: float, other: float) -> float:
+    return max(one, other) + math.log1p(math.exp(-abs(one - other)))
+
+
+def _overlapping(spans: np.ndarray, free: np.ndarray, start: int, end: int) -> np.ndarray:
+    first, last = np.searchsorted(spans[:, 0], [start - LONGEST_SPAN, end])
+    return first + np.flatnonzero(free[first:last] & (spans[first:last, 1] > start))
+
+
+def _best(
+    spans: np.ndarray, chances: np.ndarray, logits: np.ndarray
+) -> tuple[Candidate, np.ndarray]:
+    """Of rival spans, likeliest first: the candidate, and the span that it refines."""
+    tried = spans[:_CHOICES, None]
+    low, high = np.minimum(tried, spans), np.maximum(tried, spans)
+    expected = ((low[..., 1] - high[..., 0]).clip(0) / (high[..., 1] - low[..., 0])) @ chances
+    start, end = chosen = spans[expected.argmax()]
+    near = (abs(spans - chosen) <= 1).all(1)
+    exact_start, exact_end = np.average(spans[near], 0, chances[near]).tolist()
+    overlap = min(expected.max(), 0.999)
+    evidence = [math.log(overlap / (1 - overlap)), logits[start, 1], logits[end - 1, 2]]
+    evidence.append(logits[start:end, 0].max())
+    return Candidate(exact_start, exact_end, tuple(map(float, evidence))), chosen
