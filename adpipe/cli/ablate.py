@@ -74,10 +74,10 @@ def command(
     if as_json:
         click.echo(json.dumps(asdict(result)))
     else:
-        _print_tables(result)
+        print_tables(result)
 
 
-def _print_tables(result: "Ablation") -> None:
+def print_tables(result: "Ablation") -> None:
     split = f"{result.folds} folds" if result.folds > 1 else "one split"
     click.echo(f"Plain mAP on {result.scored_videos} held-out videos ({split}).\n")
     names = max((score.features for score in result.tagging), key=len)

@@ -1,6 +1,7 @@
 """`ocr`: the text on a shot's three keyframes, and its mean BERT state."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
 
 import numpy as np
@@ -31,7 +32,7 @@ def feature(settings: FeatureSettings) -> Feature:
         needs=Needs(shots=True, views=frozenset({VIEW})),
         upstream="shots",
         prepare=partial(_prepare, settings),
-        cpu_s=0.4,
+        cpu_s=0.2,
         stored_bytes=600,
     )
 
@@ -62,7 +63,8 @@ def _load(settings: FeatureSettings, device: Device) -> Encoder:
     def rows(chunk: ShotChunk) -> FeatureRows:
         if not len(chunk.start_s):
             return FeatureRows()
-        texts = [shot_text(keyframes, read) for keyframes in chunk.keyframes[VIEW]]
+        with ThreadPoolExecutor(device.threads) as pool:
+            texts = list(pool.map(partial(shot_text, read=read), chunk.keyframes[VIEW]))
         return FeatureRows(chunk.start_s, chunk.end_s, np.stack([*map(embed, texts)]), texts)
 
     return each(rows)(device)

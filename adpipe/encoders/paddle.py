@@ -9,6 +9,8 @@ import os
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
+from queue import SimpleQueue
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +20,7 @@ from adpipe.errors import InputError
 
 HUB_MODELS = ("PaddlePaddle/PP-OCRv6_small_det_onnx", "PaddlePaddle/PP-OCRv6_small_rec_onnx")
 LOWEST_CONFIDENCE = 0.8  # under this a "line" is mostly a texture
+MOST_READERS = 8
 
 
 def model_folders(ocr_models: str) -> list[Path]:
@@ -39,18 +42,38 @@ def model_folders(ocr_models: str) -> list[Path]:
 
 
 def load_reader(ocr_models: str, device: Device) -> Callable[[np.ndarray], list[str]]:
-    """A function from an RGB picture to its lines of text, from the top down."""
-    detector, recogniser = model_folders(ocr_models)
+    """A function from an RGB picture to its lines of text, from the top down.
+
+    Call it from several threads to use several cores: each call runs on one, because the idle
+    threads of ONNX Runtime's own pools spin, and the detector's would slow the recogniser's.
+    """
+    folders = model_folders(ocr_models)
+    idle: SimpleQueue[Any] = SimpleQueue()
+    for _ in range(min(device.threads, MOST_READERS)):
+        idle.put(_pipeline(*folders, on_cuda=device.kind == "cuda"))
+
+    def read(picture: np.ndarray) -> list[str]:
+        pipeline = idle.get()
+        try:
+            [page] = pipeline.predict(np.ascontiguousarray(picture[..., ::-1]))
+        finally:
+            idle.put(pipeline)
+        return [line.strip() for line in page["rec_texts"] if line.strip()]
+
+    return read
+
+
+def _pipeline(detector: Path, recogniser: Path, *, on_cuda: bool) -> Any:
     os.environ.setdefault("PADDLE_PDX_CACHE_HOME", str(cache_folder() / "paddlex"))
     import onnxruntime
     from paddleocr import PaddleOCR
 
     logging.getLogger("paddlex").setLevel(logging.ERROR)
     has_cuda = "CUDAExecutionProvider" in onnxruntime.get_available_providers()
-    pipeline = PaddleOCR(
+    return PaddleOCR(
         engine="onnxruntime",
-        engine_config={"intra_op_num_threads": device.threads, "inter_op_num_threads": 1},
-        device="gpu" if device.kind == "cuda" and has_cuda else "cpu",
+        engine_config={"intra_op_num_threads": 1, "inter_op_num_threads": 1},
+        device="gpu" if on_cuda and has_cuda else "cpu",
         text_detection_model_name=_model_name(detector),
         text_detection_model_dir=str(detector),
         text_recognition_model_name=_model_name(recogniser),
@@ -61,12 +84,6 @@ def load_reader(ocr_models: str, device: Device) -> Callable[[np.ndarray], list[
         use_doc_unwarping=False,
         use_textline_orientation=False,
     )
-
-    def read(picture: np.ndarray) -> list[str]:
-        [page] = pipeline.predict(np.ascontiguousarray(picture[..., ::-1]))
-        return [line.strip() for line in page["rec_texts"] if line.strip()]
-
-    return read
 
 
 def _model_name(folder: Path) -> str:

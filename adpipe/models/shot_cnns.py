@@ -1,5 +1,7 @@
 """The two CNNs that are trained with each of the structuring paper's submodels."""
 
+from functools import partial
+
 from torch import Tensor, cat, nn, tensor
 from torch.utils.checkpoint import checkpoint
 
@@ -7,6 +9,10 @@ PICTURE_WEIGHTS = "timm/resnet18.tv_in1k"
 # Their activations take about 3 GB in training. A larger batch goes through in parts, each of which
 # is computed again for its gradient.
 PIXELS_A_PASS = 128 * 224 * 224
+
+# A batch holds hundreds of shots and the paper's rate moves the weights fast. At torch's momentum
+# the statistics lag by many epochs on a small set, and early stopping judges a broken network.
+_batch_norm = partial(nn.BatchNorm2d, momentum=0.5)
 
 
 class PictureCnn(nn.Module):
@@ -23,7 +29,7 @@ class PictureCnn(nn.Module):
         from torchvision.models import resnet18
 
         super().__init__()
-        self.resnet = resnet18()
+        self.resnet = resnet18(norm_layer=_batch_norm)
         self.resnet.fc = nn.Identity()
         self.register_buffer("mean", 255 * tensor([0.485, 0.456, 0.406]), persistent=False)
         self.register_buffer("spread", 255 * tensor([0.229, 0.224, 0.225]), persistent=False)
@@ -43,14 +49,14 @@ class PictureCnn(nn.Module):
 
 
 class MelCnn(nn.Module):
-    """Six 3x3 convolutions, then the mean. Log power, (shots, bands, steps) -> (shots, 128)."""
+    """Six 3x3 convolutions, then the mean. Decibels, (shots, bands, steps) -> (shots, 128)."""
 
     width = 128
 
     def __init__(self) -> None:
         super().__init__()
         self.layers = nn.Sequential(
-            nn.BatchNorm2d(1),
+            _batch_norm(1),
             _convolution(1, 16, stride=2),
             _convolution(16, 32, stride=2),
             _convolution(32, 64, stride=2),
@@ -66,6 +72,6 @@ class MelCnn(nn.Module):
 def _convolution(inputs: int, outputs: int, stride: int) -> nn.Module:
     return nn.Sequential(
         nn.Conv2d(inputs, outputs, 3, stride, padding=1, bias=False),
-        nn.BatchNorm2d(outputs),
+        _batch_norm(outputs),
         nn.ReLU(inplace=True),
     )

@@ -37,7 +37,7 @@ def read_video(settings):
     feature = ocr.feature(settings)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(socket, "getaddrinfo", lambda host, *_, **__: pytest.fail(f"asked {host}"))
-        encode = feature.load(Device())
+        encode = feature.load(Device(threads=2))
 
         def read(path):
             with path.open("rb") as file:
