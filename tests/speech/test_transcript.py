@@ -10,7 +10,7 @@ from rapidfuzz.distance import Levenshtein
 
 from adpipe.encoders import get_feature
 from adpipe.encoders.feature import Device, FeatureSettings
-from adpipe.encoders.speech import recognizer
+from adpipe.encoders.speech import greedy, recognizer
 from adpipe.encoders.speech.voice import STEP_SAMPLES
 from adpipe.errors import InputError
 from adpipe.media.records import SoundChunk, WordChunk
@@ -78,6 +78,12 @@ def test_speech_between_music_and_silence_is_timed_over_several_windows(encode):
         assert inside.sum() == pytest.approx(len(sentence.split()), abs=1)
         assert rows.start_s[inside][0] == pytest.approx(start_s, abs=1)
         assert rows.end_s[inside][-1] == pytest.approx(end_s, abs=1)
+
+
+def test_what_follows_an_early_stop_is_heard_again(encode, monkeypatch):
+    monkeypatch.setattr(greedy, "MAX_POSITIONS", 18)  # room for the first sentence
+    [rows] = encode([SoundChunk(0, say(" ".join(SENTENCES[:2])))])
+    assert agreement(rows, SENTENCES[:2]) > 0.85
 
 
 def test_speech_over_music_is_heard(encode):
