@@ -51,7 +51,7 @@ def ablate(
     account_for(truth, examples, observer.note)
     parts = _parts(examples, request.folds, request.seed)
 
-    with chosen_trainer(request, options) as (trainer, device):
+    with chosen_trainer(request, options, observer) as (trainer, device):
         run = Run(
             settings, (), (), request.store, truth.tags, request.seed, device=device,
             trainer=trainer, title="ablate", pool=examples, observer=observer.epoch,

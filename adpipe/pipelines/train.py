@@ -17,7 +17,7 @@ from adpipe.pipelines.train_request import (
     initial_model,
 )
 from adpipe.pipelines.training_set import account_for, examples_of, with_pictures
-from adpipe.runners.cluster import connected, has_cluster
+from adpipe.runners.cluster import connected, has_cluster, log_file
 from adpipe.runners.local import local_device
 from adpipe.store.models import ModelFolder
 from adpipe.training import scoring, splits
@@ -76,7 +76,7 @@ def train(
     examples, metrics = _usable(examples, truth, recipe.task, initial, observer)
     examples, test = splits.without_test(examples)
 
-    with chosen_trainer(request, options) as (trainer, device):
+    with chosen_trainer(request, options, observer) as (trainer, device):
         run = Run(
             settings, examples, (), request.store, truth.tags, request.seed, start,
             device, trainer, request.recipe, examples, observer.epoch,
@@ -141,7 +141,9 @@ def checked_truth(request: TrainRequest, task: str, video_ids: Sequence[str]) ->
 
 
 @contextmanager
-def chosen_trainer(request: TrainRequest, options: RunOptions) -> Iterator[tuple[Trainer, Device]]:
+def chosen_trainer(
+    request: TrainRequest, options: RunOptions, observer: TrainObserver
+) -> Iterator[tuple[Trainer, Device]]:
     """Where fits run, and this process's own device."""
     workers, own_cluster = request.workers, has_cluster()
     if (workers or 1) > 1 or options.runner == "ray" or (own_cluster and options.runner == "auto"):
@@ -149,6 +151,8 @@ def chosen_trainer(request: TrainRequest, options: RunOptions) -> Iterator[tuple
             from adpipe.runners.ray_train import ray_trainer
 
             with ray_trainer(workers, options.device, can_grow=own_cluster) as trainer:
+                kind = "GPU" if trainer.on_gpus else "CPU"
+                observer.note(f"Waiting for {trainer.workers} {kind} workers (see {log_file()}).")
                 trainer.require_store(request.store)
                 yield trainer, local_device("cpu")
     else:
