@@ -17,6 +17,10 @@ import s3fs
 BIN = Path(sys.executable).parent
 REPOSITORY = Path(__file__).resolve().parents[1]
 TOOLS = Path(sys.prefix) / "tools"
+TOKEN = secrets.token_hex(32)
+OBJECT_STORE_BYTES = 600_000_000
+# Workers must get these from the driver.
+_NOT_INHERITED = ("AWS_ACCESS", "AWS_SECRET", "AWS_ENDPOINT")
 
 
 def free_port():
@@ -130,33 +134,26 @@ class RayCluster(Server):
             "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
         }
         del self._environment["RAY_ADDRESS"]
-        self.head = self._node(
-            ["--head", f"--port={port}", f"--temp-dir={self.folder}", f"--num-cpus={cpus}"],
-            ["--dashboard-host=127.0.0.1", f"--dashboard-port={self.dashboard_port}"],
-            [f"--ray-client-server-port={free_port()}"],
-        )
+        command = [BIN / "ray", "start", "--head", "--block", "--disable-usage-stats"]
+        command += [f"--port={port}", f"--temp-dir={self.folder}", f"--num-cpus={cpus}"]
+        command += ["--node-ip-address=127.0.0.1", f"--object-store-memory={OBJECT_STORE_BYTES}"]
+        command += ["--dashboard-host=127.0.0.1", f"--dashboard-port={self.dashboard_port}"]
+        command += [f"--ray-client-server-port={free_port()}"]
+        command += [f"--dashboard-agent-listen-port={free_port()}"]
+        command += ["--min-worker-port=0", "--max-worker-port=0"]
+        self.head = self._start_node(command, ready_sign="--block")
 
     def add_node(self, cpus=1, gpus=0):
         """Returns its process: `kill_tree` on that loses the node."""
-        options = [f"--address={self.address}", f"--num-cpus={cpus}", f"--num-gpus={gpus}"]
-        return self._node(options)
+        command = [sys.executable, "-m", "tests.ray_node", self.address, str(cpus), str(gpus)]
+        return self._start_node(command, ready_sign="joined")
 
-    def _node(self, *options):
-        command = [BIN / "ray", "start", "--block", "--disable-usage-stats"]
-        command += ["--node-ip-address=127.0.0.1", "--object-store-memory=600000000"]
-        command += [f"--dashboard-agent-listen-port={free_port()}"]
-        command += ["--min-worker-port=0", "--max-worker-port=0"]
-        process = self.start(
-            [*command, *(o for group in options for o in group)], self._environment
-        )
+    def _start_node(self, command, ready_sign):
+        process = self.start(command, self._environment)
 
         def ready():
             assert process.poll() is None, process.log.read_text()
-            return "--block" in process.log.read_text()
+            return ready_sign in process.log.read_text()
 
         wait_until(ready, "a Ray node")
         return process
-
-
-_NOT_INHERITED = ("AWS_ACCESS", "AWS_SECRET", "AWS_ENDPOINT")
-TOKEN = secrets.token_hex(32)

@@ -47,8 +47,9 @@ def log_file() -> Path:
 def connected() -> Iterator[None]:
     with ExitStack() as stack:
         private = not has_cluster()
-        if private:
-            stack.enter_context(mock.patch.dict(os.environ, _PRIVATE))
+        # Ray's C++ core would write its notices straight to the terminal.
+        quiet = {"RAY_BACKEND_LOG_LEVEL": os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")}
+        stack.enter_context(mock.patch.dict(os.environ, quiet | (_PRIVATE if private else {})))
         import ray
 
         if not ray.is_initialized():

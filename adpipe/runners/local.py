@@ -11,6 +11,7 @@ from adpipe.errors import AdpipeError, InputError
 from adpipe.runners.machine import has_cuda, usable_cores
 from adpipe.stages.decode import Decode, DecoderPool
 from adpipe.stages.encode import Encode
+from adpipe.stages.plan import with_threads
 from adpipe.stages.records import Job, Parcel, Report
 from adpipe.stages.work import Work
 
@@ -27,10 +28,10 @@ def local_device(asked: str) -> Device:
 def run(work: Work, rounds: Sequence[list[Job]], device: str) -> Generator[Report, None, None]:
     encode = Encode(work, local_device(device))
     lanes = min(usable_cores(), max(map(len, rounds)))
-    pool = DecoderPool(threads_each=min(8, usable_cores() // lanes))
+    pool = DecoderPool()
     try:
         for jobs in rounds:
-            for parcels in _decoded(work, deque(jobs), pool, lanes):
+            for parcels in _decoded(work, deque(with_threads(jobs, usable_cores())), pool, lanes):
                 yield encode(parcels)
     finally:
         pool.close()

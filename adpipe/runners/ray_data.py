@@ -13,6 +13,7 @@ from adpipe.runners.cluster import connected, has_cluster, log_file
 from adpipe.runners.machine import has_cuda
 from adpipe.stages.decode import Decode, DecoderPool
 from adpipe.stages.encode import Encode
+from adpipe.stages.plan import with_threads
 from adpipe.stages.records import Job, Report
 from adpipe.stages.work import Work
 
@@ -24,7 +25,6 @@ _MOST_GPUS = 256
 _GPU_PARCELS_A_BATCH = 8
 _BLOCK_BYTES = 4 << 20  # small, so that a long video's parcels leave their task one by one
 _TASK_BYTES, _TASK_JOBS, _TASKS_A_CORE = 16 << 20, 32, 8
-_ACTOR_RETRIES = 10
 _PATIENCE_S = 4 * 3600.0  # without any result: for a node to join, or a very long shot to end
 
 
@@ -68,7 +68,8 @@ def _pipeline(work: Work, jobs: list[Job], device: str) -> Any:
         pool = ray.data.ActorPoolStrategy(size=max(1, min(actors, len(jobs))))
         placement = {"batch_size": None}
 
-    tasks = [_pack([task]) for task in _tasks(jobs, max(1, sum(cores)))]
+    all_cores = max(1, sum(cores))
+    tasks = [_pack([task]) for task in _tasks(with_threads(jobs, all_cores), all_cores)]
     return (
         ray.data.from_arrow(tasks)
         .map_batches(
@@ -84,7 +85,6 @@ def _pipeline(work: Work, jobs: list[Job], device: str) -> Any:
             batch_format="pyarrow",
             compute=pool,
             num_cpus=_ENCODER_CPUS_A_THREAD * threads,
-            max_task_retries=_ACTOR_RETRIES,
             **placement,
         )
     )

@@ -5,7 +5,6 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
-from dataclasses import replace
 from functools import reduce
 from operator import or_
 from queue import Empty, SimpleQueue
@@ -25,8 +24,7 @@ from adpipe.store.features import FeatureRef
 class DecoderPool:
     """Keeps decoding processes alive between videos. Any number of threads may share it."""
 
-    def __init__(self, threads_each: int = 1) -> None:
-        self.threads_each = threads_each
+    def __init__(self) -> None:
         self._idle: SimpleQueue[IsolatedDecoder] = SimpleQueue()
         self._all: list[IsolatedDecoder] = []
         self._lock, self._closed = threading.Lock(), False
@@ -34,7 +32,7 @@ class DecoderPool:
     def decode(self, descriptor: int, request: DecodeRequest) -> Iterator[Chunk]:
         decoder = self._take()
         try:
-            yield from decoder.decode(descriptor, replace(request, threads=self.threads_each))
+            yield from decoder.decode(descriptor, request)
         finally:
             self._idle.put(decoder)
 
@@ -61,7 +59,7 @@ class Decode:
 
     def __init__(self, work: Work, job: Job, pool: DecoderPool) -> None:
         self._work, self._entry, self._pool = work, job.entry, pool
-        self._sources = job.known
+        self._sources, self._threads = job.known, job.threads
         self._wanted: dict[str, FeatureRef] = {}
         self._held: list[Chunk] = []
         self._seconds = Stopwatch()
@@ -123,8 +121,9 @@ class Decode:
             needs,
             mel_filters() if needs.mel else None,
             work.settings.decoder,
-            hang_s=work.hang_s,
-            memory_gb=work.memory_gb,
+            self._threads,
+            work.hang_s,
+            work.memory_gb,
         )
         with self._seconds.time("read"):
             descriptor = media.open().fileno()

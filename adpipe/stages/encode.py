@@ -7,9 +7,10 @@ from typing import Any
 
 from adpipe import __version__
 from adpipe.encoders import get_feature
-from adpipe.encoders.feature import Device, Encoder
+from adpipe.encoders.feature import Device
 from adpipe.media.records import Chunk
 from adpipe.stages.failures import attempt
+from adpipe.stages.loaded import loaded
 from adpipe.stages.predict import Predict
 from adpipe.stages.records import Failure, Outcome, Parcel, Report, Stopwatch
 from adpipe.stages.work import Work, missing
@@ -18,11 +19,10 @@ from adpipe.store.features import FeatureRef
 
 
 class Encode:
-    """Loads each network when it is first needed, and keeps it."""
+    """Loads each network when it is first needed."""
 
     def __init__(self, work: Work, device: Device) -> None:
         self._work, self._device = work, device
-        self._encoders: dict[str, Encoder] = {}
         self._seconds = Stopwatch()
         self._predict = Predict(work, device)
 
@@ -75,11 +75,13 @@ class Encode:
         return [replace(outcome, sources=sources.with_finished(refs.values()), decoded=decoded)]
 
     def _encode(self, name: str, inputs: Sequence[Any]) -> list[FeatureRows]:
-        if name not in self._encoders:
-            with self._seconds.time("load"):
-                self._encoders[name] = get_feature(name, self._work.settings).load(self._device)
+        settings, device = self._work.settings, self._device
+        with self._seconds.time("load"):
+            encoder = loaded(
+                name, (settings, device), lambda: get_feature(name, settings).load(device)
+            )
         with self._seconds.time(f"encode {name}"):
-            return self._encoders[name](inputs)
+            return encoder(inputs)
 
     def _store(self, ref: FeatureRef, rows: FeatureRows, chunk: Chunk) -> None:
         notes = {**rows.notes, "made_by": f"adpipe {__version__} on {self._device.kind}"}

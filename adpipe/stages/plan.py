@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from math import ceil
 from typing import Any
 
 from adpipe.catalog import Entry
@@ -16,6 +17,7 @@ from adpipe.store.index import CatalogIndex
 
 Published = Mapping[str, Mapping[str, Any]]  # video id -> its row in `videos`
 
+_MOST_THREADS = 4
 _USUAL_BYTES_A_SECOND = {"media": 100_000, "captions": 150}
 
 
@@ -107,6 +109,17 @@ def rounds(jobs: list[Job]) -> list[list[Job]]:
         (second if file and likeness in seen else first).append(job)
         seen.add(likeness)
     return [jobs for jobs in (first, second) if jobs]
+
+
+def with_threads(jobs: list[Job], cores: int) -> list[Job]:
+    """A video that is more than one core's share of the work decodes on several."""
+    share = max(1, sum(job.size for job in jobs)) / cores
+    return [
+        replace(job, threads=min(_MOST_THREADS, ceil(job.size / share)))
+        if job.size > share
+        else job
+        for job in jobs
+    ]
 
 
 def estimate(jobs: Iterable[Job], work: Work) -> tuple[float, float]:

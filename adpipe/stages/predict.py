@@ -8,6 +8,9 @@ from typing import Any
 from adpipe.catalog import Entry
 from adpipe.encoders.feature import Device
 from adpipe.encoders.probe import FACTS
+from adpipe.stages.label_scenes import SceneLabeller
+from adpipe.stages.label_sponsors import SponsorLabeller
+from adpipe.stages.loaded import loaded
 from adpipe.stages.records import Columns, Outcome, Stopwatch, TaskResult
 from adpipe.stages.work import Sources, Work
 from adpipe.store.feature_rows import FeatureRows
@@ -20,7 +23,6 @@ Labeller = Callable[[Mapping[str, FeatureRows]], SceneRows | SponsorRows]
 class Predict:
     def __init__(self, work: Work, device: Device) -> None:
         self._work, self._device = work, device
-        self._labellers: dict[str, Labeller] = {}
 
     def __call__(self, entry: Entry, sources: Sources, seconds: Stopwatch) -> Outcome:
         work = self._work
@@ -50,17 +52,14 @@ class Predict:
         return Outcome(entry, sources, facts=facts, results=results)
 
     def _labeller(self, name: str) -> Labeller:
-        if name not in self._labellers:
-            from adpipe.stages.label_scenes import SceneLabeller
-            from adpipe.stages.label_sponsors import SponsorLabeller
+        task, device = self._work.tasks[name], self._device
 
-            task = self._work.tasks[name]
-            self._labellers[name] = (
-                SceneLabeller(task.model, task.tags, self._device)
-                if name == "scenes"
-                else SponsorLabeller(task.model, task.brands, self._device)
-            )
-        return self._labellers[name]
+        def load() -> Labeller:
+            if name == "scenes":
+                return SceneLabeller(task.model, task.tags, device)
+            return SponsorLabeller(task.model, task.brands, device)
+
+        return loaded(name, (task.key, device), load)
 
 
 def _as_json(task: str, rows: SceneRows | SponsorRows) -> dict[str, Any]:

@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 from adpipe.stages.records import Outcome
 from adpipe.stages.video_row import video_row
 from adpipe.store.formats import read_document, write_document
+from adpipe.store.location import TEMPORARY_SUFFIX, Location
 from adpipe.store.schemas import SCHEMAS, TASK_TABLES
 from adpipe.store.tables import SHARDS, Tables, shard_of
 
@@ -32,7 +33,7 @@ def read_published(tables: Tables) -> dict[str, dict[str, Any]]:
     }
     for task, ids in _read_mark(tables).items():
         for video_id in rows.keys() & ids:
-            rows[video_id][f"{task}_key"] = None
+            rows[video_id] |= dict.fromkeys(f"{task}_{c}" for c in ("key", "model", "labelled_at"))
     return rows
 
 
@@ -94,10 +95,12 @@ class Publisher:
     def finish(self) -> None:
         self.publish()
         for name, schema in SCHEMAS.items():
-            if not self._tables.file(name, 0).stat():
-                self._write(
-                    name, 0, self._videos_table([]) if name == "videos" else schema.empty_table()
-                )
+            files = [file.location for file in (self._tables.root / name).files()]
+            for file in files:
+                if file.name.endswith(TEMPORARY_SUFFIX):  # of a killed run
+                    file.remove()
+            if not any(file.name.endswith(".parquet") for file in files):
+                self._write(name, 0, schema.empty_table())
         self._guard()
         self._tables.completion_marker.write(datetime.now(UTC).isoformat().encode())
 
@@ -137,18 +140,16 @@ class Publisher:
         by_shard = defaultdict(list)
         for video_id, row in self._videos.items():
             by_shard[shard_of(video_id)].append(row)
+        extra = set().union(*self._videos.values()) - set(SCHEMAS["videos"].names)
+        schema = pa.schema([*SCHEMAS["videos"], *((name, pa.string()) for name in sorted(extra))])
         # Every file of a table has the same columns, so a manifest's new column rewrites them all.
-        schema = self._videos_table([]).schema
+        existing = {file.location for file in (self._tables.root / "videos").files()}
         for shard in range(SHARDS):
-            exists = bool(by_shard[shard]) or bool(self._tables.file("videos", shard).stat())
-            outdated = exists and self._tables.read_shard("videos", shard).schema != schema
-            if shard in self._shards or outdated:
+            if shard in self._shards or (
+                self._tables.file("videos", shard) in existing
+                and self._tables.read_shard("videos", shard).schema != schema
+            ):
                 self._write("videos", shard, pa.Table.from_pylist(by_shard[shard], schema))
-
-    def _videos_table(self, rows: list[dict[str, Any]]) -> pa.Table:
-        names = set().union(*self._videos.values()) - set(SCHEMAS["videos"].names)
-        schema = pa.schema([*SCHEMAS["videos"], *((name, pa.string()) for name in sorted(names))])
-        return pa.Table.from_pylist(rows, schema)
 
     def _write(self, table: str, shard: int, rows: pa.Table) -> None:
         sink = pa.BufferOutputStream()
@@ -157,7 +158,7 @@ class Publisher:
         self._tables.file(table, shard).write(sink.getvalue().to_pybytes())
 
 
-def _mark(tables: Tables) -> Any:
+def _mark(tables: Tables) -> Location:
     return tables.root / "_publishing.json"
 
 

@@ -39,6 +39,7 @@ class Job:
     entry: Entry
     known: Sources
     reason: str = "new"
+    threads: int = 1  # for decoding
 
     @property
     def size(self) -> int:

@@ -67,6 +67,8 @@ class Trial(ExitStack):
             stderr=subprocess.PIPE,
             text=True,
             process_group=0,
+            # A shell starts background jobs with Ctrl-C ignored, and children inherit that.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         self.callback(lambda run=self.process: run.poll() is None and servers.kill_tree(run.pid))
 
