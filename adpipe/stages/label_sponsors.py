@@ -67,7 +67,7 @@ def _duration_s(features: Mapping[str, FeatureRows]) -> float:
 
 def _text_status(transcript: FeatureRows, duration_s: float) -> str:
     size = len("".join(transcript.text).encode())
-    if size and not is_readable(transcript):
+    if size >= FEWEST_BYTES and not is_readable(transcript):
         return "unsupported_language"
     enough = max(FEWEST_BYTES, FEWEST_BYTES_A_MINUTE * duration_s / 60)
     return "checked" if size >= enough else "no_text"

@@ -1,0 +1,98 @@
+"""The starter model, through the stage that labels with it."""
+
+import numpy as np
+import pytest
+
+from adpipe.encoders.feature import Device
+from adpipe.metrics.records import Span, iou
+from adpipe.stages.label_sponsors import SponsorLabeller, _spans
+from adpipe.store.feature_rows import FeatureRows
+from adpipe.store.models import ModelFolder
+from adpipe.training.recipe import SponsorPrediction
+from tests.sponsors.passages import COMMERCIAL, READ, SPANISH_READ, SPANISH_TALK, SWAHILI, TALK
+
+
+@pytest.fixture(scope="module")
+def label():
+    return SponsorLabeller(ModelFolder.starter("sponsors"), {"NordVPN": []}, Device())
+
+
+def selected(rows):
+    return [row for row in rows.sponsors if row.selected]
+
+
+def overlap(row, start_s, end_s):
+    return iou(Span(row.start_s, row.end_s), Span(start_s, end_s))
+
+
+def test_a_read_in_a_one_minute_video(label, spoken):
+    features, times_s = spoken([TALK[0], READ, *TALK[1:]])
+    rows = label(features)
+    [read] = selected(rows)
+    assert overlap(read, *times_s[1:3]) > 0.8
+    assert (rows.sponsor_status, read.brand) == ("checked", "NordVPN")
+    assert "seventy percent off" in read.text
+    assert " ".join(line.text for line in rows.transcripts) == " ".join([TALK[0], READ, *TALK[1:]])
+    assert (
+        rows.transcripts[0].text == "Today we are rebuilding the wall at the bottom of the garden."
+    )
+    assert (rows.transcripts[0].language, rows.transcripts[0].source) == ("en", "captions")
+
+
+def test_talk_alone_is_checked_and_clean(label, spoken):
+    rows = label(spoken(TALK)[0])
+    assert (rows.sponsor_status, selected(rows)) == ("checked", [])
+
+
+def test_ads_back_to_back_are_one_break_and_a_later_one_is_another(label, spoken):
+    features, times_s = spoken([*TALK, READ, COMMERCIAL, *TALK * 3, READ, *TALK])
+    first, second = selected(label(features))
+    assert overlap(first, times_s[3], times_s[5]) > 0.75
+    assert overlap(second, *times_s[14:16]) > 0.75
+
+
+def test_a_read_is_found_alike_at_any_time(label, spoken):
+    early, late = (label(spoken([*TALK, READ, *TALK], from_s=s)[0]) for s in (300, 3_000_000))
+    [early], [late] = selected(early), selected(late)
+    assert late.score == pytest.approx(early.score, abs=0.02)
+    assert late.start_s - early.start_s == pytest.approx(2_999_700, abs=0.1)
+
+
+def test_a_spanish_read(label, spoken):
+    features, times_s = spoken([SPANISH_TALK, SPANISH_READ, SPANISH_TALK], "es")
+    [read] = selected(label(features))
+    assert overlap(read, *times_s[1:3]) > 0.7
+
+
+@pytest.mark.parametrize(
+    ("passage", "language", "status"),
+    [
+        (SWAHILI, "en", "unsupported_language"),
+        (SWAHILI, None, "unsupported_language"),
+        (TALK[0], "yo", "unsupported_language"),
+        ("இன்று நாம் தோட்டத்தின் சுவரை மீண்டும் கட்டப் போகிறோம்", None, "unsupported_language"),
+        (SPANISH_TALK, None, "checked"),
+        ("Thank you.", "cy", "no_text"),
+        ("", None, "no_text"),
+    ],
+)
+def test_status(label, spoken, passage, language, status):
+    rows = label(spoken([passage], language)[0])
+    assert (rows.sponsor_status, selected(rows)) == (status, [])
+    assert bool(rows.transcripts) == bool(passage)
+
+
+def test_a_few_words_in_an_hour_are_not_enough_to_call_it_clean(label, spoken):
+    hour = {"probe": FeatureRows(notes={"duration_s": 3600.0})}
+    assert label(spoken(TALK[:1])[0] | hour).sponsor_status == "no_text"
+    assert label(spoken([READ])[0] | hour).sponsor_status == "checked"
+
+
+def test_any_recipes_spans_end_up_inside_the_file_and_apart():
+    found = SponsorPrediction(
+        start_s=np.array([8, -1, 2, 30, 3.0]),
+        end_s=np.array([25, 10, 4, 40, 5.0]),
+        score=np.array([0.9, 0.8, 0.01, 0.9, 0.009]),
+        selected=np.array([True, True, False, True, False]),
+    )
+    assert [(row.start_s, row.end_s) for row in _spans(found, 20.0)] == [(0, 10), (2, 4), (10, 20)]
