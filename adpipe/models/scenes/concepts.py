@@ -1,4 +1,4 @@
-"""What SigLIP2 can say of a picture from phrases alone: which place it shows, and what kind it is."""
+"""What SigLIP2 says of a picture from phrases alone: the place that it shows, and its kind."""
 
 from dataclasses import dataclass
 
@@ -24,11 +24,8 @@ class Concepts:
     def place_chances(self, siglip: np.ndarray) -> np.ndarray:
         return _softmax(_SHARPNESS * siglip @ self.places.T)
 
-    def kind_chances(self, siglip: np.ndarray) -> np.ndarray:
-        return _softmax(_SHARPNESS * siglip @ self.kinds.T)
-
     def card_chance(self, siglip: np.ndarray) -> np.ndarray:
-        return self.kind_chances(siglip)[:, :3].sum(axis=1)
+        return _softmax(_SHARPNESS * siglip @ self.kinds.T)[:, :3].sum(axis=1)
 
     def kind_matches(self, siglip: np.ndarray) -> np.ndarray:
         return siglip @ self.contrasted(self.kinds).T

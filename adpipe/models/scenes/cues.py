@@ -1,17 +1,27 @@
-"""The signs that a scene ends at an edge, and that a run of pieces is one scene."""
+"""The signs that a scene ends at an edge, and that a run of pieces is one scene.
+
+Unlike shots need not be different scenes. Most cues here tell a new scene from an insert, a
+reverse shot or a montage.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from adpipe.models.scenes.concepts import KINDS, Concepts
-from adpipe.models.scenes.likeness import ACROSS, across_edges, likeness_bands, looking_ahead
-from adpipe.models.scenes.pieces import Pieces
+from adpipe.models.scenes.concepts import Concepts
+from adpipe.models.scenes.likeness import (
+    across_edges,
+    best_across,
+    likeness_bands,
+    looking_ahead,
+    mean_across,
+)
+from adpipe.models.scenes.pieces import Pieces, log_length
 from adpipe.models.scenes.tiling import first_pieces
 
 LONGEST = 48  # pieces in a scene
-_NEARBY = 15  # pieces on each side that set the local pace and likeness
-_LENGTHS_S = (0.5, 30.0)  # lengths count only within those that ads have, so long video is sane
+_LINK = 6  # pieces on each side of an edge that can hold a scene together across it
+_QUICK_S, _HELD_S = 2.5, 2.9  # a shot is quick up to about one, and held from about the other
 
 
 class Cues(NamedTuple):
@@ -20,118 +30,93 @@ class Cues(NamedTuple):
 
 
 def find_cues(pieces: Pieces, concepts: Concepts) -> Cues:
-    bands = likeness_bands(pieces, concepts, LONGEST)
-    edges = [*_timing(pieces), *_content(pieces, concepts), *_sound_change(pieces)]
-    edges += [cue for name, band in bands.items() for cue in _links(band, name == "overall")]
-    cards = concepts.card_chance(pieces.siglip)
-    spans = [*_shape(pieces, cards), *_cohesion(bands["overall"], pieces)]
+    bands = likeness_bands(pieces, concepts, LONGEST + 1)
+    overall = bands["overall"]
+    # Near 1 at an edge that nothing close by resembles across, and 0 at the video's end.
+    breaks = np.nan_to_num(1 / (1 + np.exp(2.5 * (best_across(overall, 3) - 0.2))))
+    edges = [*_timing(pieces), *_montage(breaks, _quick(pieces.lengths_s))]
+    for band in bands.values():
+        edges += [best_across(band, 1), best_across(band, 4), mean_across(band, 2)]
+    members = first_pieces(len(pieces), min(len(pieces), LONGEST)).clip(0)
+    spans = [
+        *_shape(members, pieces, concepts),
+        *_cohesion(members, overall),
+        *_loose_ends(members, breaks, _quick(pieces.lengths_s)),
+        *_surroundings(members, overall),
+    ]
     return Cues(*(np.nan_to_num(np.stack(cues, -1, dtype=np.float32)) for cues in (edges, spans)))
 
 
 def _timing(pieces: Pieces) -> list[np.ndarray]:
-    lengths, at_s = log_length(pieces.lengths_s), pieces.edges_s[1:]
-    return [
-        *(_shifted(lengths, by) for by in (-1, 0, 1, 2)),
-        _local_mean(lengths),
-        np.exp(-at_s / 3),
-        np.exp((at_s - at_s[-1]) / 4),
-        pieces.shot == _shifted(pieces.shot, 1),  # a gradual transition
-    ]
+    before_s, after_s = pieces.lengths_s, np.roll(pieces.lengths_s, -1)
+    shorter_s = np.minimum(before_s, after_s)
+    near_the_end = np.exp((pieces.edges_s[1:] - pieces.edges_s[-1]) / 4)
+    is_gradual = np.append(np.diff(pieces.shot) == 0, False)
+    lengths = map(log_length, (before_s, after_s, shorter_s))
+    return [*lengths, _held(shorter_s), near_the_end, is_gradual]
 
 
-def _content(pieces: Pieces, concepts: Concepts) -> list[np.ndarray]:
-    matches = dict(zip(KINDS, concepts.kind_matches(pieces.siglip).T, strict=True))
-    face = concepts.kind_chances(pieces.siglip)[:, KINDS.index("face")]
-    card, inside = matches["card"], np.tanh(50 * (matches["indoor"] - matches["outdoor"]))
-    return [
-        *(_shifted(kind, by) for kind in (card, face) for by in (0, 1)),
-        *(np.abs(_shifted(kind, 1) - kind) for kind in (card, inside)),
-    ]
+def _montage(breaks: np.ndarray, quick: np.ndarray) -> list[np.ndarray]:
+    """A break between quick shots, with more breaks beside it, is part of a montage."""
+    next_quick = np.roll(quick, -1)
+    run_before = breaks * quick * np.roll(breaks, 1)
+    run_after = breaks * next_quick * np.roll(breaks, -1)
+    return [breaks, breaks * quick * next_quick, run_before + run_after, run_before * run_after]
 
 
-def _sound_change(pieces: Pieces) -> list[np.ndarray]:
-    ending, beginning = pieces.sound_ends[:, 1], _shifted(pieces.sound_ends[:, 0], 1)
-    rise = beginning - ending
-    lull = ending.mean(axis=1) - _local_mean(pieces.sound.mean(axis=1))
-    return [np.log1p(np.abs(rise).mean(axis=1).clip(2)), *np.tanh([rise.mean(1) / 10, lull / 10])]
-
-
-def _links(band: np.ndarray, in_full: bool) -> list[np.ndarray]:
-    """How alike the two sides of each edge are: at best and on average, near and further off."""
-    pairs = across_edges(band)
-    near, far = (pairs[:, :size, :size].reshape(len(band), -1) for size in (2, 4))
-    links = [pairs[:, 0, 0], np.fmax.reduce(far, axis=1), _mean(near)]
-    if in_full:
-        best = np.fmax.reduce(near, axis=1)
-        links += [best, _mean(far), best - _local_mean(np.nan_to_num(best))]
-    return links
-
-
-def _shape(pieces: Pieces, cards: np.ndarray) -> list[np.ndarray]:
-    members = _members(len(pieces))
+def _shape(members: np.ndarray, pieces: Pieces, concepts: Concepts) -> list[np.ndarray]:
+    """One shot is a scene if it is held, or is a card."""
     count = np.broadcast_to(np.arange(members.shape[1]) + 1, members.shape)
-    length = log_length(pieces.edges_s[1:, None] - pieces.edges_s[members])
-    most_card = np.maximum.accumulate(cards[members], axis=1)
-    least_card = np.minimum.accumulate(cards[members], axis=1)
-    closes = np.arange(len(pieces))[:, None] == len(pieces) - 1
-    return [
-        *(count == 1, count == 2, np.log(count), length, (count == 1) * length),
-        *(most_card - least_card, closes * least_card, closes * np.abs(length - 1.2)),
-    ]
+    lengths_s = pieces.edges_s[1:, None] - pieces.edges_s[members]
+    alone, length = count == 1, log_length(lengths_s)
+    glimpse = _quick(lengths_s) * (1 - concepts.card_chance(pieces.siglip)[:, None])
+    return [np.log(count), length, alone, alone * length, alone * glimpse, alone * _held(lengths_s)]
 
 
-def _cohesion(band: np.ndarray, pieces: Pieces) -> list[np.ndarray]:
-    """What holds each span together from inside, and what pulls at it from outside."""
-    members = _members(len(pieces))
+def _cohesion(members: np.ndarray, band: np.ndarray) -> list[np.ndarray]:
+    """A span's weakest inner link, its pieces' best matches within it, and their mean likeness."""
     ahead = looking_ahead(band)
-    links = np.fmax.accumulate(np.fmax.accumulate(across_edges(band), axis=1), axis=2)
+    links = np.fmax.accumulate(np.fmax.accumulate(across_edges(band, _LINK), axis=1), axis=2)
     # `[p, d]` is p's best match among the d pieces behind it, or ahead of it.
     best_behind, best_ahead = (
         np.fmax.accumulate(np.pad(side, [(0, 0), (1, 0)], constant_values=np.nan), axis=1)
         for side in (band, ahead)
     )
-    weakest, linked, breaks, matched, ends_matched, mean = np.zeros((6, *members.shape))
-    pairs, to_earlier = np.zeros(len(pieces)), np.cumsum(ahead, axis=1)
+    weakest, matched, mean = np.zeros((3, *members.shape), np.float32)
+    total, total_ahead = np.zeros(len(band)), np.cumsum(ahead, axis=1)
     for k in range(1, members.shape[1]):
         inside, back = members[:, : k + 1], np.arange(k + 1)
-        room = np.minimum(back[:-1], ACROSS - 1)
-        inner_links = links[inside[:, 1:], room[::-1], room]
-        matches = np.fmax(best_behind[inside, k - back], best_ahead[inside, back])
-        weakest[:, k], linked[:, k] = inner_links.min(axis=1), inner_links.sum(axis=1)
-        breaks[:, k] = inner_links.clip(max=0).sum(axis=1)
-        matched[:, k], ends_matched[:, k] = matches.sum(axis=1), matches[:, 0] + matches[:, -1]
-        pairs += to_earlier[members[:, k], k - 1]
-        mean[:, k] = pairs / (k * (k + 1) / 2)
+        room = np.minimum(back[:-1], _LINK - 1)
+        weakest[:, k] = links[inside[:, 1:], room[::-1], room].min(axis=1)
+        matched[:, k] = np.fmax(best_behind[inside, k - back], best_ahead[inside, back]).sum(1)
+        total += total_ahead[members[:, k], k - 1]
+        mean[:, k] = total / (k * (k + 1) / 2)
+    return [weakest, matched, mean, mean * np.arange(members.shape[1])]
 
+
+def _loose_ends(members: np.ndarray, breaks: np.ndarray, quick: np.ndarray) -> list[np.ndarray]:
+    """Breaks after a span's first piece and before its last, and those where it is not quick."""
+    several = np.arange(members.shape[1]) > 0
+    opening, closing = breaks, np.roll(breaks, 1)
+    return [
+        several * ((opening * weight)[members] + (closing * weight)[:, None])
+        for weight in (1, 1 - quick)
+    ]
+
+
+def _surroundings(members: np.ndarray, band: np.ndarray) -> list[np.ndarray]:
+    """How like a span is to its two neighbours, and they to each other: then it is an insert."""
     k = np.arange(members.shape[1])
-    pace_s = (pieces.edges_s[1:, None] - pieces.edges_s[members]) / (k + 1)
-    # Three or more quick, unlike shots are a montage, in which a break parts nothing.
-    quick = (k >= 2) / (1 + (pace_s / 1.5) ** 3)
-    unlike = (k >= 2) * (matched / (k + 1)).clip(max=0)
-    pull_on = np.nan_to_num(np.roll(np.cumsum(band, axis=1), -1, axis=0)[:, k])
-    pull_back = np.nan_to_num(to_earlier[members - 1, k])
-    inner = [weakest, linked, breaks, matched, ends_matched, mean, mean * k]
-    return [*inner, quick * breaks, unlike, (pull_on + pull_back) / (k + 1)]
+    from_next = np.roll(band, -1, axis=0)
+    to_next = np.nan_to_num(np.cumsum(from_next, axis=1)[:, k])
+    to_previous = np.nan_to_num(np.cumsum(looking_ahead(band), axis=1)[members - 1, k])
+    around = from_next[:, k + 1]
+    return [(to_next + to_previous) / (k + 1), *(around * size for size in (k == 0, k == 1, k > 1))]
 
 
-def log_length(lengths_s: np.ndarray) -> np.ndarray:
-    return np.log(np.clip(lengths_s, *_LENGTHS_S))
+def _quick(lengths_s: np.ndarray) -> np.ndarray:
+    return 1 / (1 + (lengths_s / _QUICK_S) ** 4)
 
 
-def _members(pieces: int) -> np.ndarray:
-    return first_pieces(pieces, min(pieces, LONGEST)).clip(0)
-
-
-def _shifted(rows: np.ndarray, by: int) -> np.ndarray:
-    """Each row is replaced by the one `by` after it, or by the video's first or last."""
-    return rows[(np.arange(len(rows)) + by).clip(0, len(rows) - 1)]
-
-
-def _local_mean(values: np.ndarray) -> np.ndarray:
-    padded = np.pad(values, _NEARBY, constant_values=np.nan)
-    return _mean(np.lib.stride_tricks.sliding_window_view(padded, 2 * _NEARBY + 1))
-
-
-def _mean(rows: np.ndarray) -> np.ndarray:
-    """Of each row's known values; 0 if it has none."""
-    return np.nansum(rows, axis=1) / np.maximum(np.isfinite(rows).sum(axis=1), 1)
+def _held(lengths_s: np.ndarray) -> np.ndarray:
+    return 1 - 1 / (1 + (lengths_s / _HELD_S) ** 6)

@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from adpipe.models.scenes.concepts import unit
-from adpipe.models.scenes.palettes import shares, tint_bins
+from adpipe.models.scenes.palettes import shares, tint_bins, without_bars
 from adpipe.models.scenes.transitions import piece_edges
 from adpipe.store.feature_rows import FeatureRows
 
-FEATURES = ("siglip", "dino", "colours", "mel")
-_SOUND_EDGE_S = 0.4
+FEATURES = ("siglip", "dino", "colours")
 
 
 @dataclass(frozen=True)
 class Pieces:
-    """A row a piece. The parts of a split shot share its `siglip` and its sound."""
+    """A row a piece. The parts of a split shot share its `siglip`."""
 
     edges_s: np.ndarray  # (pieces + 1,)
     shot: np.ndarray
@@ -26,9 +25,6 @@ class Pieces:
     siglip: np.ndarray
     dino: np.ndarray  # the mean of its own keyframes, or else the nearest one
     tint: np.ndarray  # square roots of a colour histogram, so that products are overlaps
-    sound: np.ndarray  # mean decibels in each band
-    ambience: np.ndarray  # and what is left between the words
-    sound_ends: np.ndarray  # (pieces, 2, bands): as it begins, and as it ends
 
     def __len__(self) -> int:
         return len(self.shot)
@@ -45,6 +41,7 @@ class Pieces:
     def of(features: Mapping[str, FeatureRows]) -> Pieces:
         """The video has at least one shot."""
         shots, colours = features["siglip"], features["colours"]
+        colours = replace(colours, values=without_bars(colours.values))
         edges_s = piece_edges(shots, colours)
         starts_s, ends_s = edges_s[:-1, None], edges_s[1:, None]
         shot = np.searchsorted(shots.start_s[1:], (edges_s[:-1] + edges_s[1:]) / 2, "right")
@@ -52,7 +49,6 @@ class Pieces:
         away_s = np.abs(keyframes_s - keyframes_s.clip(starts_s, ends_s))
         own = away_s <= away_s.min(axis=1, keepdims=True)
         steps = np.searchsorted(colours.start_s, edges_s)
-        mel = features["mel"].values.astype(np.float32)
         return Pieces(
             edges_s,
             shot,
@@ -60,14 +56,9 @@ class Pieces:
             siglip=shots.values[shot].astype(np.float32),
             dino=unit((features["dino"].values[shot] * own[..., None]).sum(1, dtype=np.float32)),
             tint=np.sqrt(shares(tint_bins(colours.values), steps[:-1], steps[1:])),
-            sound=mel.mean(axis=2)[shot],
-            ambience=np.sort(mel, axis=2)[shot, :, mel.shape[2] // 10],
-            sound_ends=_sound_ends(mel, shots.end_s - shots.start_s)[shot],
         )
 
 
-def _sound_ends(mel: np.ndarray, lengths_s: np.ndarray) -> np.ndarray:
-    steps = mel.shape[2]
-    opening = np.arange(steps) * lengths_s[:, None] / steps < _SOUND_EDGE_S
-    weights = (opening / opening.sum(axis=1, keepdims=True)).astype(np.float32)
-    return np.stack([weights, weights[:, ::-1]], axis=1) @ mel.transpose(0, 2, 1)
+def log_length(lengths_s: np.ndarray) -> np.ndarray:
+    """Within the lengths that ads have, so that a long video's cues stay in the trained range."""
+    return np.log(np.clip(lengths_s, 0.5, 30))

@@ -7,8 +7,7 @@ import torch
 from torch import nn
 
 from adpipe.models.scenes.concepts import MATCH_SPREAD, Concepts, pooled_matches
-from adpipe.models.scenes.cues import log_length
-from adpipe.models.scenes.pieces import Pieces
+from adpipe.models.scenes.pieces import Pieces, log_length
 from adpipe.models.scenes.span_scorer import Standardise
 
 _UNSEEN = 0.1  # the weight of a piece that does not hold the frame which `siglip` saw

@@ -8,7 +8,7 @@ import numpy as np
 
 IMPOSSIBLE = -1e4  # a score that exp() takes to 0, without the NaNs that infinity brings
 # A guess raises F1 when its chance is over half of that F1.
-BOUNDARY_COST = 0.4
+BOUNDARY_COST = 0.38
 SCENE_WORTH = 0.3
 
 

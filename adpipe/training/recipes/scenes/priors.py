@@ -22,7 +22,7 @@ from adpipe.training.weights import weights_of
 from adpipe.truth.vocabulary import same_tag_key
 
 # How far a typical input moves a logit, before any data: one cue, or a whole group of a summary.
-EDGE_CUE, SPAN_CUE = 0.22, 0.45
+EDGE_CUE, SPAN_CUE = 0.18, 0.45
 SIGLIP, DINO, KINDS, FORM = 2.0, 1.7, 1.0, 1.0
 _LEAST_SPREAD = 0.01  # an input that never varied in training must not explode later
 _TAG_ROWS = ("phrases", "weight", "trust", "bias")
