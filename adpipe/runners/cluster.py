@@ -56,10 +56,11 @@ def connected() -> Iterator[None]:
             folder = stack.enter_context(_temporary_folder()) if private else None
             stack.callback(ray.shutdown)
             _send_logs_to_file()
-            if folder:
-                _start_private(folder)
-            else:
-                _join()
+            with _stderr_to_log():
+                if folder:
+                    _start_private(folder)
+                else:
+                    _join()
         yield
 
 
@@ -120,6 +121,18 @@ def _send_logs_to_file() -> None:
         logger = logging.getLogger(name)
         logger.handlers, logger.propagate = [handler], False
         logger.setLevel(logging.INFO)
+
+
+@contextmanager
+def _stderr_to_log() -> Iterator[None]:
+    terminal = os.dup(2)
+    try:
+        with log_file().open("ab") as log:
+            os.dup2(log.fileno(), 2)
+        yield
+    finally:
+        os.dup2(terminal, 2)
+        os.close(terminal)
 
 
 @contextmanager
