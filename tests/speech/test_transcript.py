@@ -109,10 +109,11 @@ def test_no_words_even_if_the_detector_is_fooled(encode, sound, monkeypatch):
     assert list(encode([SoundChunk(0, sound)])[0].text) == []
 
 
-def test_words_do_not_depend_on_the_batch(encode):
+def test_words_depend_on_neither_the_batch_nor_the_cores(encode):
     chunk, other = SoundChunk(0, say(SENTENCES[0])), SoundChunk(0, say(SENTENCES[1]))
     [alone] = encode([chunk])
-    neighbour, _, among = encode([other, SoundChunk(0, silence(1)), chunk])
+    on_two = get_feature("transcript", FeatureSettings()).load(Device(threads=2))
+    neighbour, _, among = on_two([other, SoundChunk(0, silence(1)), chunk])
     assert alone.to_bytes() == among.to_bytes()
     assert agreement(neighbour, SENTENCES[1:2]) > 0.8
 

@@ -38,6 +38,10 @@ def test_the_torch_path_computes_what_transformers_does(checkpoint):
     np.testing.assert_allclose(logits, expected, atol=1e-2)
 
 
+def test_the_token_for_no_speech_is_the_right_one(checkpoint):
+    assert checkpoint.tokenizer.id_to_token(checkpoint.no_speech) == "<|nocaptions|>"
+
+
 @settings(derandomize=True, max_examples=40, deadline=None)
 @given(st.lists(st.tuples(st.integers(0, 200), st.integers(5, 1500)), min_size=1, max_size=12))
 def test_windows_hold_all_the_speech_once_and_are_nearly_full(pauses_and_speech):

@@ -33,10 +33,9 @@ class Checkpoint:
         self._filters = mel_filters(_FFT_SAMPLES, self.bands)
 
         self.tokenizer = Tokenizer.from_file(str(self.folder / "tokenizer.json"))
-        token = self.tokenizer.token_to_id
-        self.start, self.end = token("<|startoftranscript|>"), token("<|endoftext|>")
-        self.transcribe, self.no_times = token("<|transcribe|>"), token("<|notimestamps|>")
-        self.no_speech = token("<|nospeech|>") or token("<|nocaptions|>")
+        self.start, self.end = self._token("startoftranscript"), self._token("endoftext")
+        self.transcribe, self.no_times = self._token("transcribe"), self._token("notimestamps")
+        self.no_speech = self.no_times - 1  # its name differs between releases
         self.suppressed = [n for n in generation.get("suppress_tokens") or () if n < self.end]
         # Empty for the models that know English alone.
         self.languages = {n: tag[2:-2] for tag, n in generation.get("lang_to_id", {}).items()}
@@ -60,6 +59,12 @@ class Checkpoint:
         power = np.abs(np.fft.rfft(steps * _HANN)) ** 2
         log_mel = np.log10(np.maximum(self._filters @ power.T, 1e-10))
         return (np.maximum(log_mel, log_mel.max() - 8) + 4) / 4
+
+    def _token(self, name: str) -> int:
+        token = self.tokenizer.token_to_id(f"<|{name}|>")
+        if token is None:
+            raise InputError(f"{self.model}: tokenizer.json lacks Whisper's token <|{name}|>")
+        return token
 
     def _read(self, name: str) -> dict:
         try:

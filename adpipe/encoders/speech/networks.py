@@ -96,8 +96,10 @@ def _project(attention: Any, states: Tensor) -> list[Tensor]:
     ]
 
 
-def _attend(attention: Any, *heads_and_mask: Tensor) -> Tensor:
-    mixed = scaled_dot_product_attention(*heads_and_mask)
+def _attend(
+    attention: Any, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None = None
+) -> Tensor:
+    mixed = scaled_dot_product_attention(queries, keys, values, mask)
     return attention.out_proj(mixed.transpose(1, 2).flatten(2))
 
 

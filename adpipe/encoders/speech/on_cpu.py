@@ -16,16 +16,22 @@ _ROOM_STEP = 64
 
 
 class CpuWhisper:
+    """Each of `threads` callers gets a core: a decoding step is too small to share out."""
+
     def __init__(self, checkpoint: Checkpoint, threads: int) -> None:
         self._checkpoint = checkpoint
         folder = converted(checkpoint)
-        config = {"INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
+        config = {
+            "INFERENCE_NUM_THREADS": threads,
+            "NUM_STREAMS": threads,
+            "ENABLE_CPU_PINNING": False,
+        }
         self._listener = ov.Core().compile_model(folder / "listener.xml", "CPU", config)
-        speller = ov.Core().compile_model(folder / "speller.xml", "CPU", config)
-        self._speller = speller.create_infer_request()
+        self._speller = ov.Core().compile_model(folder / "speller.xml", "CPU", config)
 
     def listen(self, mels: np.ndarray) -> Step:
-        heard = np.concatenate([self._listener(mel[None])[0] for mel in mels])
+        listener, speller = (m.create_infer_request() for m in (self._listener, self._speller))
+        heard = np.concatenate([_run(listener, mel[None])[0].copy() for mel in mels])
         past = np.zeros(self._checkpoint.past_shape(len(mels), 0), np.float32)
         positions = iter(range(MAX_POSITIONS))
 
@@ -35,11 +41,17 @@ class CpuWhisper:
             if position == past.shape[3]:
                 past = np.pad(past, [(0, 0), (0, 0), (0, 0), (0, _ROOM_STEP), (0, 0)])
             inputs = tokens[:, None].copy(), np.array([position]), past, heard
-            outputs = self._speller.infer(inputs, share_inputs=True, share_outputs=True)
-            logits, looks, past[:, :, :, position] = outputs.to_tuple()
+            logits, looks, past[:, :, :, position] = _run(speller, *inputs)
             return logits, looks
 
         return step
+
+
+def _run(request: ov.InferRequest, *inputs: np.ndarray) -> list[np.ndarray]:
+    """On whichever core is free. The outputs last until the request's next run."""
+    request.start_async(inputs, share_inputs=True)
+    request.wait()
+    return [tensor.data for tensor in request.output_tensors]
 
 
 def converted(checkpoint: Checkpoint) -> Path:

@@ -1,17 +1,18 @@
 """From sound to timed words."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
+from itertools import chain, groupby
 from typing import Protocol
 
 import numpy as np
 
 from adpipe.encoders.feature import Device
 from adpipe.encoders.speech.checkpoint import Checkpoint
-from adpipe.encoders.speech.greedy import Step, write_drafts
+from adpipe.encoders.speech.greedy import Draft, Step, write_drafts
 from adpipe.encoders.speech.on_cpu import CpuWhisper, converted
 from adpipe.encoders.speech.timing import token_times, word_cues
 from adpipe.encoders.speech.voice import VoiceDetector, Window, speech_windows
@@ -19,7 +20,7 @@ from adpipe.media.captions.cues import Cue
 from adpipe.media.captions.timing import timed_words
 from adpipe.media.records import SAMPLE_RATE, SoundChunk, WordChunk
 
-_BATCH_WINDOWS = 16
+_CPU_BATCH, _GPU_BATCH = 4, 16  # windows
 # Whisper sometimes stops early. This much speech after its last word is heard again.
 _UNHEARD_S = 3.0
 _LAST_WORD_S = 0.4
@@ -33,24 +34,23 @@ class Whisper(Protocol):
         """Encodes a batch of windows, and returns the means to decode them."""
 
 
-@dataclass
+@dataclass(eq=False)
 class _Transcript:
     """One chunk's, as it grows."""
 
     chunk: SoundChunk
     cues: list[Cue] = field(default_factory=list)
-    languages: Counter[str] = field(default_factory=Counter)
+    evidence: dict[str, float] = field(default_factory=lambda: defaultdict(float))  # by language
 
     def words(self) -> WordChunk:
         start_s, end_s, words = timed_words(sorted(self.cues, key=lambda cue: cue[0]))
         end_s = np.minimum(end_s, len(self.chunk.samples) / SAMPLE_RATE)
         start_s = np.minimum(start_s, end_s)
         needed = _LATER_EVIDENCE if self.chunk.part else _EVIDENCE
-        named = [name for name, evidence in self.languages.most_common(1) if evidence >= needed]
+        likely = [name for name, evidence in self.evidence.items() if evidence >= needed]
+        language = max(likely, key=self.evidence.__getitem__, default=None)
         offset_s = self.chunk.start_s
-        return WordChunk(
-            start_s + offset_s, end_s + offset_s, words, named[0] if named else None, "speech"
-        )
+        return WordChunk(start_s + offset_s, end_s + offset_s, words, language, "speech")
 
 
 _Job = tuple[_Transcript, Window]
@@ -69,35 +69,43 @@ class Recognizer:
 
     def __call__(self, chunks: Sequence[SoundChunk]) -> list[WordChunk]:
         transcripts = [_Transcript(chunk) for chunk in chunks]
-        jobs = [
-            [(transcript, window) for window in self._windows(transcript.chunk.samples)]
-            for transcript in transcripts
-        ]
-        # Rounding depends on a batch's shape, so on a CPU only a chunk's own windows share one.
-        # A GPU would stand idle that way.
-        for queue in [list(chain(*jobs))] if self._device.kind == "cuda" else jobs:
-            while queue:
-                queue = [*queue[_BATCH_WINDOWS:], *self._transcribe(queue[:_BATCH_WINDOWS])]
+        jobs = [(t, window) for t in transcripts for window in self._windows(t.chunk.samples)]
+        while jobs:
+            drafts = self._drafts(jobs)
+            rests = [self._add(*job, draft) for job, draft in zip(jobs, drafts, strict=True)]
+            jobs = [(t, rest) for (t, _), rest in zip(jobs, rests, strict=True) if rest]
         return [transcript.words() for transcript in transcripts]
 
     def _windows(self, sound: np.ndarray) -> list[Window]:
         sound = np.clip(sound, -1, 1)
         return speech_windows(sound, self._detector(sound))
 
-    def _transcribe(self, batch: Sequence[_Job]) -> Iterator[_Job]:
-        """Adds to each job's transcript, and yields the parts that are still to be heard."""
-        mels = np.stack([self._checkpoint.log_mel(window.samples) for _, window in batch])
-        drafts = write_drafts(self._checkpoint, self._whisper.listen(mels), len(batch))
-        for (transcript, window), draft in zip(batch, drafts, strict=True):
-            if not draft.believable:
-                continue
-            times_s = token_times(draft.looks, window.duration_s)
-            tokenizer = self._checkpoint.tokenizer
-            transcript.cues += word_cues(tokenizer, draft.tokens, window.in_sound(times_s))
-            transcript.languages[draft.language] += len(draft.tokens) * draft.language_chance
-            rest = window.after(max(times_s[-1] + _LAST_WORD_S, _UNHEARD_S))
-            if rest.duration_s >= _UNHEARD_S:
-                yield transcript, rest
+    def _drafts(self, jobs: list[_Job]) -> list[Draft]:
+        checkpoint, whisper = self._checkpoint, self._whisper
+
+        def write(batch: list[_Job]) -> list[Draft]:
+            mels = np.stack([checkpoint.log_mel(window.samples) for _, window in batch])
+            return write_drafts(checkpoint, whisper.listen(mels), len(batch))
+
+        if self._device.kind == "cuda":
+            return list(chain(*map(write, _batches(jobs, _GPU_BATCH))))
+        # Rounding depends on a batch's shape, so only a chunk's own windows share one. A GPU
+        # would stand idle that way.
+        by_chunk = [list(own) for _, own in groupby(jobs, key=lambda job: job[0])]
+        batches = [batch for own in by_chunk for batch in _batches(own, _CPU_BATCH)]
+        with ThreadPoolExecutor(self._device.threads) as pool:
+            return list(chain(*pool.map(write, batches)))
+
+    def _add(self, transcript: _Transcript, window: Window, draft: Draft) -> Window | None:
+        """Returns the part of the window that is still to be heard, if any."""
+        if not draft.believable:
+            return None
+        times_s = token_times(draft.looks, window.duration_s)
+        tokenizer = self._checkpoint.tokenizer
+        transcript.cues += word_cues(tokenizer, draft.tokens, window.in_sound(times_s))
+        transcript.evidence[draft.language] += len(draft.tokens) * draft.language_chance
+        rest = window.after(max(times_s[-1] + _LAST_WORD_S, _UNHEARD_S))
+        return rest if rest.duration_s >= _UNHEARD_S else None
 
     @cached_property
     def _checkpoint(self) -> Checkpoint:
@@ -111,3 +119,7 @@ class Recognizer:
         from adpipe.encoders.speech.on_cuda import TorchWhisper
 
         return TorchWhisper(self._checkpoint, "cuda")
+
+
+def _batches(jobs: list[_Job], size: int) -> list[list[_Job]]:
+    return [jobs[first : first + size] for first in range(0, len(jobs), size)]

@@ -78,7 +78,7 @@ def speech_windows(sound: np.ndarray, chances: np.ndarray) -> list[Window]:
     """Windows that are as full as they can be while each ends in a pause."""
     if not len(chances):
         return []
-    lasting = _around(chances > _THRESHOLD, _SHORTEST_STEPS // 2).all(axis=1)
+    lasting = _around(chances, _SHORTEST_STEPS // 2).min(axis=1) > _THRESHOLD
     steps = np.flatnonzero(_around(lasting, _MARGIN_STEPS).any(axis=1))
     busyness = _around(chances, 3).mean(axis=1)
     windows = []
