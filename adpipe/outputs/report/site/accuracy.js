@@ -68,7 +68,7 @@ function sponsorAccuracy(accuracy) {
   return accuracyPanel(
     "Sponsors against the truth",
     accuracy,
-    el("h3", {}, "Videos by IoU of their best span"),
+    el("h3", {}, "Videos by IoU of their top-scored span"),
     el("ol.histogram", {}, columns),
     el(
       "div.axis",

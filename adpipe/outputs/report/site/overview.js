@@ -21,6 +21,7 @@ function totals() {
   const share = checkedS
     ? percent(sum(sponsored, (entry) => entry.sponsored_s) / checkedS, 1)
     : "–";
+  const where = `in ${count(sponsored.length)} of ${count(checked.length)} checked`;
   const failed = entries.filter((entry) => entry.failure !== null).length;
   const warned = entries.filter((entry) => entry.has_warning).length;
   return el(
@@ -36,11 +37,7 @@ function totals() {
       count(sum(entries, (entry) => entry.scenes)),
       `${counted(tags.length, "tag")} in use`,
     ),
-    tile(
-      "Time sponsored",
-      share,
-      `in ${count(sponsored.length)} of ${count(checked.length)} checked`,
-    ),
+    tile("Time sponsored", share, checked.length ? where : "no video was checked"),
     tile("Failed", count(failed), `${count(warned)} with a warning`),
   );
 }
