@@ -49,6 +49,7 @@ available_node_types:
     min_workers: 0
     max_workers: 4
     resources: {CPU: 8, GPU: 1}
+    docker: {worker_image: "rayproject/ray:2.61.0-py311-gpu"}
     node_config:
       InstanceType: g6.2xlarge
       IamInstanceProfile: *profile

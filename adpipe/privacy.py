@@ -16,7 +16,7 @@ QUIET_ENVIRONMENT = {
     "PADDLE_PDX_DISABLE_MODEL_SOURCE_CHECK": "True",
 }
 
-_URL_USER = re.compile(r"(\b[a-z][a-z0-9+]*://)[^/\s@]+@", re.IGNORECASE)
+_URL_USER = re.compile(r"(\b[a-z][a-z0-9+]*://)(?:[^/\s:@]*:(?!\d+/)\S*|[^/\s]+)@", re.IGNORECASE)
 _URL_QUERY = re.compile(r"(\bhttps?://[^\s?]*)\?[^\s'\"]*", re.IGNORECASE)
 
 

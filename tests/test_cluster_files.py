@@ -32,4 +32,6 @@ def test_every_image_has_the_ray_that_is_tested():
     job = yaml.safe_load((REPOSITORY / "deploy/kuberay.yaml").read_text())
     assert job["spec"]["rayClusterSpec"]["rayVersion"] == ray.__version__
     assert f":{ray.__version__}-" in CLUSTER["docker"]["image"]
-    assert CLUSTER["docker"]["image"] in (REPOSITORY / "deploy/Dockerfile").read_text()
+    gpu_image = CLUSTER["available_node_types"]["gpu"]["docker"]["worker_image"]
+    assert gpu_image == CLUSTER["docker"]["image"] + "-gpu"
+    assert gpu_image in (REPOSITORY / "deploy/Dockerfile").read_text()

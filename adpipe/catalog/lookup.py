@@ -22,8 +22,11 @@ class Lookup:
         web = {file for file in named if file.url.lower().startswith(("http://", "https://"))}
         parents = {file.url.rpartition("/")[0] or "/" for file in named - web}
 
+        # One file's captions begin as it does, so its folder need not be listed whole.
+        prefix = next(iter(named)).name.partition(".")[0] if len(named) == 1 else ""
+
         def relevant_files(listing: tuple[str, bool]) -> list[Listed]:
-            found = Location(listing[0]).files(recursive=listing[1])
+            found = Location(listing[0]).files(recursive=listing[1], prefix=prefix)
             return [
                 file for file in found if file.location in named or is_caption(file.location.url)
             ]

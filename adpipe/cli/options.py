@@ -1,5 +1,6 @@
 """Flags that several commands share."""
 
+import os
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -47,7 +48,10 @@ def run_options(command: Command) -> Command:
         def take(*names: str) -> dict[str, Any]:
             return {name: value for name in names if (value := arguments.pop(name)) is not None}
 
-        settings = take("decoder", *settings_flags)
+        # Tables remember these, and the next run may start in another folder.
+        models = take(*settings_flags).items()
+        settings = {name: os.path.abspath(m) if os.path.isdir(m) else m for name, m in models}
+        settings |= take("decoder")
         chosen = take("device", "runner", "retry_failed", "hang_s", "decoder_memory_gb")
         options = RunOptions(
             FeatureSettings(**settings), given_settings=frozenset(settings), **chosen

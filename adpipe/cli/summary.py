@@ -9,7 +9,7 @@ from rich.filesize import decimal
 
 from adpipe.cli.text import printable, stage_line
 from adpipe.errors import AdpipeError
-from adpipe.pipelines.execute import Forecast
+from adpipe.pipelines.scope import Forecast
 from adpipe.store.runs import RunRecord
 
 _SHOWN_FAILURES = 10
@@ -46,6 +46,8 @@ def _record_lines(record: RunRecord) -> list[str]:
     failures = list(record.failures.items())[:_SHOWN_FAILURES]
     lines += [printable(f"  failed: {video_id}: {cause}") for video_id, cause in failures]
     lines.append(f"Seconds by stage, over all workers: {stage_line(record.stage_seconds)}")
+    if record.runner:
+        lines.append(f"Runner: {record.runner}, on {' and '.join(record.devices)}")
     if record.models:
         lines.append(f"Models: {', '.join(record.models.values())}")
     return lines + record.licences

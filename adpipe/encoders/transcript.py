@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from adpipe.encoders.feature import Device, Feature, FeatureSettings
+from adpipe.encoders.weights import identity
 from adpipe.media.records import Needs, SoundChunk, WordChunk
 from adpipe.store.feature_rows import FeatureRows
 
@@ -18,7 +19,7 @@ def feature(settings: FeatureSettings) -> Feature:
     return Feature(
         name="transcript",
         definition={"revision": 1},
-        method={"speech_model": settings.speech_model, "revision": 1},
+        method={"speech_model": identity(settings.speech_model), "revision": 1},
         reads=(WordChunk, SoundChunk),
         needs=Needs(speech=True),
         load=lambda device: TranscriptEncoder(settings.speech_model, device),

@@ -1,13 +1,16 @@
 """Pretrained weights, and what is prepared from them, each fetched or built once a machine."""
 
+import hashlib
 import os
 import shutil
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 from filelock import FileLock
 
 from adpipe.errors import AdpipeError
+from adpipe.store.formats import digest
 from adpipe.store.location import Location
 
 MIRROR_VARIABLE = "ADPIPE_WEIGHTS"
@@ -25,16 +28,35 @@ def prepared(name: str, build: Callable[[Path], None]) -> Path:
     """The cached folder `name`, copied from the mirror or else filled by `build` if it is new."""
     folder = used_folders[name] = cache_folder() / name
     if not folder.exists():
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{folder}.lock"):
-            if not folder.exists():
-                partial = Path(f"{folder}.partial")
-                shutil.rmtree(partial, ignore_errors=True)
-                partial.mkdir()
-                if not _copy_from_mirror(name, partial):
-                    build(partial)
-                partial.rename(folder)
+        try:
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(f"{folder}.lock"):
+                if not folder.exists():
+                    _fill(folder, build)
+        except OSError as error:
+            raise AdpipeError(f"{folder}: could not be prepared: {error}") from None
     return folder
+
+
+def _fill(folder: Path, build: Callable[[Path], None]) -> None:
+    partial = Path(f"{folder}.partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir()
+    if not _copy_from_mirror(folder.name, partial):
+        build(partial)
+    partial.rename(folder)
+
+
+@cache
+def identity(model: str) -> str:
+    """What keys a model's outputs: its name on the hub, or a hash of its folder's files."""
+    if not Path(model).is_dir():
+        return model
+    hashes = []
+    for file in sorted(filter(Path.is_file, Path(model).rglob("[!.]*"))):
+        with file.open("rb") as opened:
+            hashes.append(hashlib.file_digest(opened, "sha256").hexdigest())
+    return digest(hashes)
 
 
 def pretrained(model: str) -> Path:

@@ -54,8 +54,11 @@ def _read_packets(
                 complaints.clear()
                 if packet.size and not packet.is_discard:
                     index = packet.stream_index
-                    timestamp = packet.dts if packet.pts is None else packet.pts
-                    _, end_s = clocks[index].span(timestamp, packet.duration, usual_s)
+                    # Only decoding times are in order, so the clock follows those.
+                    decoded = packet.pts if packet.dts is None else packet.dts
+                    _, end_s = clocks[index].span(decoded, packet.duration, usual_s)
+                    if packet.pts is not None and decoded is not None:
+                        end_s += (packet.pts - decoded) * clocks[index].tick_s
                     ends_s[index] = max(end_s, ends_s.get(index, 0.0))
     except av.FFmpegError:
         faulty = True

@@ -81,7 +81,7 @@ class Clock:
     """Turns one stream's timestamps into seconds as a player shows them."""
 
     def __init__(self, container: InputContainer, stream: Stream) -> None:
-        self._tick_s = float(stream.time_base or 1)
+        self.tick_s = float(stream.time_base or 1)
         self._offset_s = -(container.start_time or 0) / av.time_base
         # Broadcast recordings restart their timestamps where they were spliced.
         self._may_jump = bool(container.format.flags & av.format.Flags.ts_discont.value)
@@ -90,13 +90,13 @@ class Clock:
 
     def span(self, timestamp: int | None, ticks: int | None, usual_s: float) -> tuple[float, float]:
         """`usual_s` is the length of a packet or frame that does not state its own."""
-        start_s = self.end_s if timestamp is None else timestamp * self._tick_s + self._offset_s
+        start_s = self.end_s if timestamp is None else timestamp * self.tick_s + self._offset_s
         step_s = start_s - self.end_s
         if self._may_jump and self._started and not -_JUMP_BACK_S < step_s < _JUMP_AHEAD_S:
             self._offset_s -= step_s
             start_s = self.end_s
         self._started = True
-        self.end_s = start_s + (ticks * self._tick_s if ticks and ticks > 0 else usual_s)
+        self.end_s = start_s + (ticks * self.tick_s if ticks and ticks > 0 else usual_s)
         if self.end_s > MAX_DURATION_S + 1:
             raise BadFile(f"longer than the limit of {MAX_DURATION_S // 3600} hours")
         return start_s, self.end_s

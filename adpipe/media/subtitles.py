@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import av
 from av.container import InputContainer
 from av.stream import Disposition
 from av.subtitles.stream import SubtitleStream
@@ -28,15 +29,22 @@ def read_subtitles(file: MediaFile) -> WordChunk | None:
             return None
         stream = max(streams, key=lambda stream: bool(stream.disposition & Disposition.default))
         language = None if stream.language == "und" else stream.language
-        chunk = words_from_cues(_cues(container, stream), language, "subtitles")
+        chunk = words_from_cues(_cues(file, container, stream), language, "subtitles")
     return chunk if chunk.words else None
 
 
-def _cues(container: InputContainer, stream: SubtitleStream) -> Iterator[tuple[float, float, str]]:
+def _cues(
+    file: MediaFile, container: InputContainer, stream: SubtitleStream
+) -> Iterator[tuple[float, float, str]]:
     read_only(container, stream)
     clock = Clock(container, stream)
     for packet in container.demux(stream):
         if packet.size:
             start_s, end_s = clock.span(packet.pts, packet.duration, _USUAL_CUE_S)
-            for subtitle in stream.decode(packet):
+            try:
+                subtitles = stream.decode(packet)
+            except av.FFmpegError:
+                file.warn("some damaged subtitles were skipped")
+                continue
+            for subtitle in subtitles:
                 yield start_s, end_s, getattr(subtitle, "dialogue", b"").decode(errors="replace")

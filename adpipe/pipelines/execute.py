@@ -3,66 +3,26 @@
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from adpipe.catalog import Catalog, Entry, list_catalog
 from adpipe.encoders import with_upstreams
-from adpipe.errors import AdpipeError, BusyError
+from adpipe.errors import AdpipeError, BusyError, StorageError
 from adpipe.pipelines.options import Observer, RunOptions, Scope
+from adpipe.pipelines.scope import chosen
 from adpipe.privacy import redact
 from adpipe.runners import local, ray_data
 from adpipe.runners.cluster import has_cluster
-from adpipe.runners.machine import usable_cores
-from adpipe.stages import plan as planning
+from adpipe.stages.plan import Plan, rounds
 from adpipe.stages.records import Job, Outcome
-from adpipe.stages.work import Work
+from adpipe.stages.work import Work, missing
 from adpipe.store.index import CatalogIndex
 from adpipe.store.location import Location
 from adpipe.store.runs import RunRecord
 
 HANDFUL = 12  # up to this many videos, a private cluster is not worth its start
 _SAVE_INDEX_S = 30.0
-
-
-@dataclass(frozen=True)
-class Forecast:
-    """What `--dry-run` says."""
-
-    videos: int
-    to_do: int
-    reasons: dict[str, int]
-    examples: dict[str, list[str]]
-    skipped: int
-    failed_before: int
-    to_prune: int
-    estimated_core_seconds: float
-    estimated_seconds: float  # on this machine's cores
-    estimated_bytes: int
-
-
-def forecast(plan: planning.Plan, work: Work, scope: Scope, to_prune: int) -> Forecast:
-    jobs = _chosen(plan, scope)
-    core_s, stored = planning.estimate(jobs, work)
-    reasons = planning.Plan(jobs).reasons
-    examples = {r: [job.entry.video_id for job in jobs if job.reason == r][:3] for r in reasons}
-    videos = len(plan.jobs) + plan.up_to_date + plan.failed_before
-    return Forecast(
-        *(videos, len(jobs), reasons, examples, plan.up_to_date, plan.failed_before, to_prune),
-        *(round(core_s, 1), round(core_s / usable_cores(), 1), round(stored)),
-    )
-
-
-def still_listed(
-    catalog: Location, listed: Catalog, scope: Scope, skip: list[Location]
-) -> list[Entry]:
-    """What `--prune` spares: a video that a filter leaves out has not left the catalog."""
-    filtered = scope.include or scope.exclude
-    return (list_catalog(catalog, skip=skip) if filtered else listed).entries
-
-
-def prune_index(index: CatalogIndex, entries: list[Entry]) -> None:
-    index.keep_only(file for entry in entries for file in (entry.media, entry.captions) if file)
-    index.save()
+# So many passing faults in a row are one fault, such as a catalog that has gone out of reach.
+_MOST_FAULTS_IN_A_ROW = 50
 
 
 @contextmanager
@@ -82,89 +42,112 @@ def recorded(record: RunRecord, root: Location, started: float) -> Iterator[None
     record.save(root)
 
 
-def execute(
-    plan: planning.Plan,
-    work: Work,
-    index: CatalogIndex,
-    record: RunRecord,
-    options: RunOptions,
-    scope: Scope,
-    observer: Observer | None,
-    guard: Callable[[], None] = lambda: None,
-) -> Generator[Outcome, None, None]:
-    """Yields each video's outcome once. Closing the generator stops the workers.
+@dataclass
+class Execution:
+    work: Work
+    index: CatalogIndex
+    record: RunRecord
+    options: RunOptions
+    observer: Observer | None
+    guard: Callable[[], None] = lambda: None  # raises if the run may no longer write
+    _waiting: dict[str, Job] = field(default_factory=dict)
 
-    `guard` raises if the run may no longer write.
-    """
-    record.skipped, record.failed_before = plan.up_to_date, plan.failed_before
-    record.left = len(plan.jobs)
-    record.videos = record.skipped + record.failed_before + record.left
-    jobs = _chosen(plan, scope)
-    if not jobs:
-        return
-    deadline = time.monotonic() + 3600 * (scope.max_hours or float("inf"))
-    on_ray = options.runner == "ray" or (
-        options.runner == "auto" and (has_cluster() or len(jobs) > HANDFUL)
-    )
-    record.runner = "ray" if on_ray else "local"
-    if not (on_ray and has_cluster()):
-        _prepare_weights(work, jobs, options.device)
-    waiting = {job.entry.video_id: job for job in jobs}
-    if observer:
-        observer.begin(len(jobs), sum(job.size for job in jobs))
-    runner = ray_data.run if on_ray else local.run
-    saved = time.monotonic()
-    try:
-        with closing(runner(work, planning.rounds(jobs), options.device)) as reports:
+    def run(self, plan: Plan, scope: Scope) -> Generator[Outcome, None, None]:
+        """Yields each video's outcome once. Closing the generator stops the workers."""
+        record = self.record
+        record.skipped, record.failed_before = plan.up_to_date, plan.failed_before
+        record.left = len(plan.jobs)
+        record.videos = record.skipped + record.failed_before + record.left
+        jobs = chosen(plan, scope)
+        self._waiting = {job.entry.video_id: job for job in jobs if not job.outcome}
+        try:
+            if self._waiting:
+                yield from self._from_workers(time.monotonic() + 3600 * (scope.max_hours or 1e9))
+            yield from (self._account(job.outcome) for job in jobs if job.outcome)
+        finally:
+            self.guard()
+            self.index.save()
+
+    def _from_workers(self, deadline: float) -> Iterator[Outcome]:
+        jobs, options = list(self._waiting.values()), self.options
+        worth_ray = has_cluster() or len(jobs) > HANDFUL
+        on_ray = options.runner == "ray" or (options.runner == "auto" and worth_ray)
+        self.record.runner = "ray" if on_ray else "local"
+        if not (on_ray and has_cluster()):
+            self._prepare_weights(jobs)
+        if self.observer:
+            self.observer.begin(len(jobs), sum(job.size for job in jobs))
+        runner = ray_data.run if on_ray else local.run
+        saved, faults = time.monotonic(), 0
+        with closing(runner(self.work, self._rounds(jobs), options.device)) as reports:
             for report in reports:
-                record.add_seconds(report.seconds)
+                self.record.add_seconds(report.seconds)
+                self.record.devices = sorted({*self.record.devices, report.device})
                 for outcome in report.outcomes:
                     # Two workers can finish a long video at once, and Ray repeats lost tasks.
-                    if job := waiting.pop(outcome.entry.video_id, None):
-                        _account(outcome, work, index, record)
-                        if observer:
-                            observer.advance(job.size, failed=bool(outcome.failure))
-                        yield outcome
+                    if job := self._waiting.pop(outcome.entry.video_id, None):
+                        failure = outcome.failure
+                        if self.observer:
+                            self.observer.advance(job.size, failed=bool(failure))
+                        yield self._account(outcome)
+                        faults = faults + 1 if failure and failure.kind == "passing" else 0
+                        if failure and faults == _MOST_FAULTS_IN_A_ROW:
+                            raise StorageError(f"{faults} videos in a row failed: {failure.cause}")
                 if time.monotonic() - saved > _SAVE_INDEX_S:
-                    guard()
-                    index.save()
+                    self.guard()
+                    self.index.save()
                     saved = time.monotonic()
                 if time.monotonic() > deadline and report.outcomes:
-                    break
-    finally:
-        guard()
-        index.save()
+                    return
+        if self._waiting:
+            raise AdpipeError(f"no worker answered for {len(self._waiting)} videos; run it again")
 
+    def _rounds(self, jobs: list[Job]) -> Iterator[list[Job]]:
+        yield from rounds(jobs)
+        # When Ray repeats a lost task it skips as many results as it had, and they may differ.
+        yield from rounds(list(self._waiting.values()))
 
-def _chosen(plan: planning.Plan, scope: Scope) -> list[Job]:
-    return plan.jobs if scope.sample is None else planning.sample(plan.jobs, scope.sample)
+    def _prepare_weights(self, jobs: list[Job]) -> None:
+        """Ahead of the workers, so that the user sees the downloads and any error at once."""
+        names: set[str] = set()
+        for job in jobs:
+            if job.known.media:
+                names.update(missing(self.work.feature_refs(job.entry, job.known), job.known))
+            elif job.entry.media:
+                names.update(self.work.feature_names(job.entry))
+        # In this process Whisper can wait for a video with speech, unless its name needs checking.
+        with_whisper = "speech_model" in self.options.given_settings or (
+            self.record.runner == "ray" and any(not job.entry.captions for job in jobs)
+        )
+        device = local.local_device(self.options.device)
+        for feature in with_upstreams(sorted(names), self.work.settings):
+            if feature.name != "transcript" or with_whisper:
+                feature.prepare(device)
 
+    def _account(self, outcome: Outcome) -> Outcome:
+        entry, failure, record = outcome.entry, outcome.failure, self.record
+        if failure and failure.kind == "changing":
+            return outcome
+        record.left -= 1
+        if failure:
+            record.add_failure(entry.video_id, failure.cause)
+        else:
+            record.done += 1
+            record.decoded += outcome.decoded
+            record.media_seconds += outcome.facts.get("duration_s") or 0
+        if not failure or failure.kind == "lasting":
+            self._add_to_index(outcome)
+        return outcome
 
-def _prepare_weights(work: Work, jobs: list[Job], device: str) -> None:
-    """Ahead of the workers, so that the user sees the downloads and any error at once."""
-    to_decode = [job.entry for job in jobs if job.entry.media and not job.known.media]
-    names = {name for entry in to_decode for name in work.feature_names(entry)}
-    needs_speech = any(not entry.captions for entry in to_decode)
-    for feature in with_upstreams(sorted(names), work.settings):
-        if feature.name != "transcript" or needs_speech:
-            feature.prepare(local.local_device(device))
-
-
-def _account(outcome: Outcome, work: Work, index: CatalogIndex, record: RunRecord) -> None:
-    entry, failure = outcome.entry, outcome.failure
-    media, captions = outcome.sources
-    if failure and failure.kind == "changing":
-        return
-    record.left -= 1
-    if failure:
-        record.add_failure(entry.video_id, failure.cause)
-        if failure.kind == "passing":
-            return
-        media = media and replace(media, error=failure.cause, failed_work=work.failure_key(entry))
-    else:
-        record.done += 1
-        record.decoded += outcome.decoded
-        record.media_seconds = round(record.media_seconds + (outcome.facts["duration_s"] or 0), 3)
-    for file, known in ((entry.media, media), (entry.captions, captions)):
-        if file and known:
-            index.record(file, known)
+    def _add_to_index(self, outcome: Outcome) -> None:
+        entry, (media, captions) = outcome.entry, outcome.sources
+        if entry.media and media:
+            before, key = self.index.lookup(entry.media), self.work.failure_key(entry)
+            failed_work = set(before.failed_work.split() if before else ()) - {key}
+            error = before.error if before and failed_work else None
+            if outcome.failure:
+                error, failed_work = outcome.failure.cause, failed_work | {key}
+            media = replace(media, error=error, failed_work=" ".join(sorted(failed_work)))
+            self.index.record(entry.media, media)
+        if entry.captions and captions:
+            self.index.record(entry.captions, captions)

@@ -7,16 +7,13 @@ from collections.abc import Sequence
 from adpipe.catalog import Entry, list_catalog
 from adpipe.encoders import with_upstreams
 from adpipe.pipelines.execute import (
-    Forecast,
-    execute,
-    forecast,
-    prune_index,
+    Execution,
     recorded,
-    still_listed,
 )
 from adpipe.pipelines.options import Observer, RunOptions, Scope
+from adpipe.pipelines.scope import Forecast, forecast, prune_index, still_listed
 from adpipe.stages.plan import make_plan
-from adpipe.stages.work import Sources, Work, feature_refs, missing
+from adpipe.stages.work import Work, feature_refs, missing
 from adpipe.store.features import FeatureStore, StoredVideo
 from adpipe.store.index import CatalogIndex
 from adpipe.store.location import Location
@@ -48,7 +45,7 @@ def extract(
     record.add_seconds({"plan": time.monotonic() - started})
     store.create()
     with recorded(record, store.root, started):
-        deque(execute(plan, work, index, record, options, scope, observer), maxlen=0)
+        deque(Execution(work, index, record, options, observer).run(plan, scope), maxlen=0)
         if scope.prune:
             prune_index(index, still_listed(catalog, listed, scope, [store.root]))
     return record
@@ -67,10 +64,10 @@ def stored_videos(
     index = CatalogIndex.of(store, catalog)
     plan = make_plan(entries, index, work, retry_failed=options.retry_failed)
     store.create()
-    deque(execute(plan, work, index, record, options, Scope(), observer), maxlen=0)
+    deque(Execution(work, index, record, options, observer).run(plan, Scope()), maxlen=0)
     videos = {}
     for entry in entries:
-        sources = Sources(index.lookup(entry.media), index.lookup(entry.captions))
+        sources = work.known(entry, index)
         refs = feature_refs(work.feature_names(entry), work.settings, sources)
         primary = sources.media if entry.media else sources.captions
         if primary and not primary.error and not missing(refs, sources):

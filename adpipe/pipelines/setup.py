@@ -44,6 +44,8 @@ def settle(
     now = replace(last, catalog=catalog)
     if choices.store:
         named = Location.of(choices.store)
+        if str(named) != named.url:
+            raise InputError(f"{named}: tables remember their store, so it may hold no password")
         now = replace(now, store=None if named == tables.root / "_store" else named.url)
     if choices.tags:
         tags = None if choices.tags == NONE else read_vocabulary(Location.of(choices.tags))
@@ -65,7 +67,12 @@ def settle(
     for task in tasks:
         models[task] = models.get(task) or _last_model(task, last, stores)
     ids = {task: model.id for task, model in models.items()}
-    replaced = {task: old for task, old in last.models.items() if ids.get(task, old) != old}
+    # Going back leaves `previous` as it is, so that an interrupted rollback can be run again.
+    replaced = {
+        task: old
+        for task, old in last.models.items()
+        if ids.get(task, old) != old and "previous" not in choices.models
+    }
     now = replace(
         now,
         tasks=[task for task in TASKS if task in (*last.tasks, *tasks)],

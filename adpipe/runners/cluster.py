@@ -96,8 +96,8 @@ def _join() -> None:
     environment = {"worker_process_setup_hook": _setter(settings)} if settings else None
     try:
         ray.init(runtime_env=environment, configure_logging=False, log_to_driver=False)
-    except ConnectionError as error:
-        raise AdpipeError(f"RAY_ADDRESS={os.environ['RAY_ADDRESS']}: {error}") from None
+    except (OSError, ValueError, RuntimeError, ImportError, ray.exceptions.RayError) as error:
+        raise AdpipeError(f"cannot join RAY_ADDRESS={os.environ['RAY_ADDRESS']}: {error}") from None
 
 
 def _setter(settings: dict[str, str]) -> Any:

@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable
 from contextlib import suppress
 from queue import Full, Queue
 
@@ -25,12 +25,12 @@ def local_device(asked: str) -> Device:
     return Device("cuda" if on_card else "cpu", usable_cores())
 
 
-def run(work: Work, rounds: Sequence[list[Job]], device: str) -> Generator[Report, None, None]:
+def run(work: Work, rounds: Iterable[list[Job]], device: str) -> Generator[Report, None, None]:
     encode = Encode(work, local_device(device))
-    lanes = min(usable_cores(), max(map(len, rounds)))
     pool = DecoderPool()
     try:
         for jobs in rounds:
+            lanes = min(usable_cores(), len(jobs))
             for parcels in _decoded(work, deque(with_threads(jobs, usable_cores())), pool, lanes):
                 yield encode(parcels)
     finally:

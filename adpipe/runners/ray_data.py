@@ -1,7 +1,7 @@
 """Runs the stages on Ray Data: decoding as CPU tasks, encoding and labelling in actors."""
 
 import pickle
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator
 from functools import cache
 from typing import Any
 
@@ -28,7 +28,7 @@ _TASK_BYTES, _TASK_JOBS, _TASKS_A_CORE = 16 << 20, 32, 8
 _PATIENCE_S = 4 * 3600.0  # without any result: for a node to join, or a very long shot to end
 
 
-def run(work: Work, rounds: Sequence[list[Job]], device: str) -> Generator[Report, None, None]:
+def run(work: Work, rounds: Iterable[list[Job]], device: str) -> Generator[Report, None, None]:
     if device == "cuda" and not has_cluster() and not has_cuda():
         raise InputError("--device cuda: this machine has no GPU that torch can use")
     with connected():

@@ -11,6 +11,7 @@ from queue import Empty, SimpleQueue
 
 from adpipe.encoders import get_feature
 from adpipe.encoders.mel import mel_filters
+from adpipe.encoders.shots import require_decoder
 from adpipe.errors import AdpipeError, BadFile, StorageError
 from adpipe.media.isolated import DecoderLost, IsolatedDecoder
 from adpipe.media.records import Chunk, DecodeRequest, Needs
@@ -85,8 +86,6 @@ class Decode:
 
     def _find_what_is_missing(self, media: MediaCopy | None) -> Needs:
         entry, work = self._entry, self._work
-        if entry.problem:
-            raise Unreadable(entry.problem)
         if not work.store.exists():
             raise AdpipeError(
                 f"{work.store.root}: a worker cannot see this store. "
@@ -99,9 +98,8 @@ class Decode:
         if entry.captions:
             known_captions, words = fetch_captions(entry.captions, beside_media=bool(media))
         self._sources = Sources(known_media, known_captions)
-        primary = known_media or known_captions
-        if primary and primary.error:
-            raise BadFile(primary.error)
+        if known_captions and known_captions.error and not media:
+            raise BadFile(known_captions.error)
         self._sources = self._sources.refreshed(work.store)
 
         refs, needs = work.feature_refs(entry, self._sources), []
@@ -117,6 +115,7 @@ class Decode:
 
     def _decode_twice_at_most(self, media: MediaCopy, needs: Needs) -> Iterator[Parcel]:
         work = self._work
+        require_decoder(work.settings.decoder)
         request = DecodeRequest(
             needs,
             mel_filters() if needs.mel else None,

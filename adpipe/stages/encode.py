@@ -39,7 +39,7 @@ class Encode:
                 failure = result.failure
             if failure:
                 outcomes.append(Outcome(parcel.entry, parcel.sources, failure))
-        return Report(outcomes, self._seconds)
+        return Report(outcomes, self._seconds, self._device.kind)
 
     def _store_chunks(self, parcels: Sequence[Parcel]) -> list[Failure | None]:
         """Runs each encoder once over all the parcels. If that fails, finds the one to blame."""

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import ceil
 from typing import Any
 
 from adpipe.catalog import Entry
+from adpipe.catalog.caption_names import is_caption
 from adpipe.encoders import with_upstreams
-from adpipe.stages.records import Job
+from adpipe.stages.records import Failure, Job, Outcome
 from adpipe.stages.work import Sources, Work, missing
 from adpipe.store.formats import digest
-from adpipe.store.index import CatalogIndex
+from adpipe.store.index import CatalogIndex, uri_of
+from adpipe.store.schemas import SCHEMAS
 
-Published = Mapping[str, Mapping[str, Any]]  # video id -> its row in `videos`
+Row = Mapping[str, Any]
+Published = Mapping[str, Row]  # video id -> its row in `videos`
 
+_OWN_COLUMNS = frozenset(SCHEMAS["videos"].names)
 _MOST_THREADS = 4
 _USUAL_BYTES_A_SECOND = {"media": 100_000, "captions": 150}
 
@@ -42,42 +46,49 @@ def make_plan(
     """`published` is None for a run that writes no tables."""
     plan = Plan()
     for entry in entries:
-        known = Sources(index.lookup(entry.media), index.lookup(entry.captions))
+        known = work.known(entry, index)
         row = None if published is None else published.get(entry.video_id)
-        primary = known.media if entry.media else known.captions
-        if primary and primary.error:
-            if retry_failed or primary.failed_work not in (None, work.failure_key(entry)):
-                plan.jobs.append(Job(entry, Sources(), "failed before"))
-            elif published is None or (row and row["error"] and _describes(row, entry, known)):
+        failure = _known_failure(entry, known)
+        if failure and failure.kind == "lasting" and retry_failed:
+            plan.jobs.append(Job(entry, Sources(), "failed before"))
+        elif failure:
+            recorded = row and row["error"] == failure.cause and _describes(row, entry)
+            if recorded or (published is None and failure.kind == "lasting"):
                 plan.failed_before += 1
             else:
-                plan.jobs.append(Job(entry, known, "failed before"))
-        elif reason := _reason(entry, known, index, work, row, published is not None):
+                outcome = Outcome(entry, known, failure)
+                plan.jobs.append(Job(entry, known, "cannot be read", outcome=outcome))
+        elif reason := _lack_in_store(entry, known, index, work) or (
+            published is not None and _lack_in_tables(entry, known, work, row)
+        ):
             plan.jobs.append(Job(entry, known, reason))
+        elif row and not _describes(row, entry):
+            outcome = Outcome(entry, known)
+            plan.jobs.append(Job(entry, known, "new address or columns", outcome=outcome))
         else:
             plan.up_to_date += 1
     return plan
 
 
-def _reason(
-    entry: Entry,
-    known: Sources,
-    index: CatalogIndex,
-    work: Work,
-    row: Mapping[str, Any] | None,
-    publishing: bool,
-) -> str | None:
+def _known_failure(entry: Entry, known: Sources) -> Failure | None:
     if entry.problem:
-        return "cannot be read"
-    if entry.media and not known.media:
-        return "changed" if row or entry.uri in index.files else "new"
+        return Failure(entry.problem, "passing")
+    primary = known.media if entry.media else known.captions
+    return Failure(primary.error, "lasting") if primary and primary.error else None
+
+
+def _lack_in_store(entry: Entry, known: Sources, index: CatalogIndex, work: Work) -> str | None:
+    primary = known.media if entry.media else known.captions
+    if not primary:
+        return "changed" if entry.uri in index.files else "new"
     if entry.captions and not known.captions:
-        return "new or changed captions" if row or entry.media else "new"
-    if lacking := missing(work.feature_refs(entry, known), known):
-        return f"lacks {', '.join(lacking)}"
-    if not publishing:
-        return None
-    if not row or row["error"] or not _describes(row, entry, known):
+        return "new or changed captions"
+    lacking = missing(work.feature_refs(entry, known), known)
+    return f"lacks {', '.join(lacking)}" if lacking else None
+
+
+def _lack_in_tables(entry: Entry, known: Sources, work: Work, row: Row | None) -> str | None:
+    if not row or row["error"] or row["content_hash"] != known.content_hash:
         return "not in the tables"
     for task, prediction in work.predictions(entry, known).items():
         if row[f"{task}_key"] != prediction.ref.key:
@@ -85,9 +96,21 @@ def _reason(
     return None
 
 
-def _describes(row: Mapping[str, Any], entry: Entry, known: Sources) -> bool:
-    same_columns = all(row.get(name) == value for name, value in entry.columns.items())
-    return same_columns and (row["uri"], row["content_hash"]) == (entry.uri, known.content_hash)
+def _describes(row: Row, entry: Entry) -> bool:
+    names = (row.keys() - _OWN_COLUMNS) | entry.columns.keys()
+    return row["uri"] == entry.uri and all(row.get(n) == entry.columns.get(n) for n in names)
+
+
+def superseded(entries: Sequence[Entry], published: Published) -> set[str]:
+    """The ids of lone caption files whose media has arrived."""
+    with_media = [entry for entry in entries if entry.media and entry.captions]
+    stems = {entry.video_id.rpartition(".")[0] for entry in with_media}
+    paired = {uri_of(entry.captions) for entry in with_media if entry.captions}
+    return {
+        video_id
+        for video_id in published.keys() - {entry.video_id for entry in entries}
+        if is_caption(uri := published[video_id]["uri"]) and (video_id in stems or uri in paired)
+    }
 
 
 def sample(jobs: list[Job], count: int) -> list[Job]:

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
+from itertools import chain, product
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from adpipe.stages.records import Outcome
 from adpipe.stages.video_row import video_row
-from adpipe.store.formats import read_document, write_document
-from adpipe.store.location import TEMPORARY_SUFFIX, Location
+from adpipe.store.location import Location
 from adpipe.store.schemas import SCHEMAS, TASK_TABLES
+from adpipe.store.staging import Staging
 from adpipe.store.tables import SHARDS, Tables, shard_of
 
 _INTERVAL_S = 600.0
@@ -25,15 +25,17 @@ _LOOSE_ROWS = 50_000  # Python rows are packed into Arrow this often
 
 
 def read_published(tables: Tables) -> dict[str, dict[str, Any]]:
-    """Each video's row, less the keys of whatever a killed run was replacing."""
-    rows = {
-        row["video_id"]: row
-        for shard in range(SHARDS)
-        for row in tables.read_shard("videos", shard).to_pylist()
-    }
-    for task, ids in _read_mark(tables).items():
-        for video_id in rows.keys() & ids:
-            rows[video_id] |= dict.fromkeys(f"{task}_{c}" for c in ("key", "model", "labelled_at"))
+    """Each video's row. A task whose file has been deleted counts as not done."""
+    existing, rows = tables.files(), {}
+    for shard in range(SHARDS):
+        lost = [
+            f"{task}_key"
+            for task, names in TASK_TABLES.items()
+            if not existing >= {tables.file(name, shard) for name in names}
+        ]
+        if tables.file("videos", shard) in existing:
+            for row in tables.read_shard("videos", shard).to_pylist():
+                rows[row["video_id"]] = row | dict.fromkeys(lost)
     return rows
 
 
@@ -45,10 +47,6 @@ class Publisher:
     ) -> None:
         self._tables, self._videos, self._guard = tables, published, guard
         self._reset()
-        # A killed run left these half replaced. They go, and planning has listed them again.
-        for task, ids in _read_mark(tables).items():
-            for video_id in ids:
-                self._replace(video_id, [task])
 
     @property
     def due(self) -> bool:
@@ -78,29 +76,12 @@ class Publisher:
             self._replace(video_id, TASK_TABLES)
 
     def publish(self) -> None:
-        """`videos` goes last: until it is written, the next run does these videos again."""
-        if self._shards:
-            self._pack()
-            self._guard()
-            self._tables.completion_marker.remove()
-            marked = {task: sorted(ids) for task, ids in self._replaced.items()}
-            write_document(_mark(self._tables), marked)
-            for task, ids in self._replaced.items():
-                self._replace_rows(task, ids)
-            self._write_videos()
-            self._guard()
-            _mark(self._tables).remove()
+        self._pack()
+        Staging(self._tables, self._guard).replace(self._new_files())
         self._reset()
 
     def finish(self) -> None:
         self.publish()
-        for name, schema in SCHEMAS.items():
-            files = [file.location for file in (self._tables.root / name).files()]
-            for file in files:
-                if file.name.endswith(TEMPORARY_SUFFIX):  # of a killed run
-                    file.remove()
-            if not any(file.name.endswith(".parquet") for file in files):
-                self._write(name, 0, schema.empty_table())
         self._guard()
         self._tables.completion_marker.write(datetime.now(UTC).isoformat().encode())
 
@@ -126,42 +107,44 @@ class Publisher:
         self._loose.clear()
         self._loose_rows = 0
 
-    def _replace_rows(self, task: str, ids: Collection[str]) -> None:
-        replaced = pa.array(list(ids), pa.string())
-        for shard in sorted(set(map(shard_of, ids))):
-            for table in TASK_TABLES[task]:
-                old = self._tables.read_shard(table, shard)
-                kept = old.filter(pc.invert(pc.is_in(old["video_id"], replaced)))
-                new = self._packed[table, shard]
-                if new or len(kept) < len(old):
-                    self._write(table, shard, pa.concat_tables([kept, *new]))
+    def _new_files(self) -> Iterator[tuple[str, int, pa.Table]]:
+        existing = self._tables.files()
+        written = set()
+        for table, shard, rows in chain(self._task_files(existing), self._videos_files(existing)):
+            written.add(self._tables.file(table, shard))
+            yield table, shard, rows
+        # A table without rows still needs a file, to have columns.
+        folders = {file.parent.name for file in existing | written if file.url.endswith(".parquet")}
+        for table in SCHEMAS.keys() - folders:
+            yield table, 0, SCHEMAS[table].empty_table()
 
-    def _write_videos(self) -> None:
+    def _task_files(self, existing: set[Location]) -> Iterator[tuple[str, int, pa.Table]]:
+        for task, ids in self._replaced.items():
+            replaced = pa.array(list(ids), pa.string())
+            for shard, table in product(sorted(set(map(shard_of, ids))), TASK_TABLES[task]):
+                is_new = self._tables.file(table, shard) not in existing
+                old = (
+                    SCHEMAS[table].empty_table()
+                    if is_new
+                    else self._tables.read_shard(table, shard)
+                )
+                kept = old.filter(pc.invert(pc.is_in(old["video_id"], replaced)))
+                added = self._packed[table, shard]
+                if is_new or added or len(kept) < len(old):
+                    yield table, shard, pa.concat_tables([kept, *added])
+
+    def _videos_files(self, existing: set[Location]) -> Iterator[tuple[str, int, pa.Table]]:
+        if not self._shards:
+            return
         by_shard = defaultdict(list)
         for video_id, row in self._videos.items():
             by_shard[shard_of(video_id)].append(row)
         extra = set().union(*self._videos.values()) - set(SCHEMAS["videos"].names)
         schema = pa.schema([*SCHEMAS["videos"], *((name, pa.string()) for name in sorted(extra))])
         # Every file of a table has the same columns, so a manifest's new column rewrites them all.
-        existing = {file.location for file in (self._tables.root / "videos").files()}
         for shard in range(SHARDS):
             if shard in self._shards or (
                 self._tables.file("videos", shard) in existing
                 and self._tables.read_shard("videos", shard).schema != schema
             ):
-                self._write("videos", shard, pa.Table.from_pylist(by_shard[shard], schema))
-
-    def _write(self, table: str, shard: int, rows: pa.Table) -> None:
-        sink = pa.BufferOutputStream()
-        pq.write_table(rows.sort_by("video_id"), sink, compression="zstd")
-        self._guard()
-        self._tables.file(table, shard).write(sink.getvalue().to_pybytes())
-
-
-def _mark(tables: Tables) -> Location:
-    return tables.root / "_publishing.json"
-
-
-def _read_mark(tables: Tables) -> dict[str, list[str]]:
-    """Task -> the videos whose rows are being replaced."""
-    return read_document(_mark(tables)) or {}
+                yield "videos", shard, pa.Table.from_pylist(by_shard[shard], schema)

@@ -32,6 +32,14 @@ class Stopwatch(dict[str, float]):
             self[stage] = self.get(stage, 0.0) + spent
 
 
+@dataclass(frozen=True)
+class Failure:
+    """`lasting`: the file is at fault. `passing`: worth another try. `changing`: it waits."""
+
+    cause: str
+    kind: str
+
+
 @dataclass(frozen=True, slots=True)
 class Job:
     """A video with work to do. `known` holds its files that have not changed since last time."""
@@ -40,19 +48,12 @@ class Job:
     known: Sources
     reason: str = "new"
     threads: int = 1  # for decoding
+    outcome: Outcome | None = None  # where planning knows it, so that no worker is needed
 
     @property
     def size(self) -> int:
         file = self.entry.media or self.entry.captions
         return file.size if file else 0
-
-
-@dataclass(frozen=True)
-class Failure:
-    """`lasting`: the file is at fault. `passing`: worth another try. `changing`: it waits."""
-
-    cause: str
-    kind: str
 
 
 @dataclass(frozen=True)
@@ -91,3 +92,4 @@ class Report:
 
     outcomes: list[Outcome]
     seconds: Stopwatch
+    device: str

@@ -13,7 +13,7 @@ from adpipe.encoders.feature import FeatureSettings
 from adpipe.media.records import DecodeRequest
 from adpipe.store.features import FeatureRef, FeatureStore
 from adpipe.store.formats import digest
-from adpipe.store.index import KnownFile
+from adpipe.store.index import CatalogIndex, KnownFile
 from adpipe.store.models import ModelFolder
 
 # Raised by hand when the rows made from the same model and features change.
@@ -106,8 +106,14 @@ class Work:
             )
         return predictions
 
+    def known(self, entry: Entry, index: CatalogIndex) -> Sources:
+        """The entry's unchanged files. A failure at other work does not count against this."""
+        media = index.lookup(entry.media)
+        if media and media.error and self.failure_key(entry) not in media.failed_work:
+            media = replace(media, error=None)
+        return Sources(media, index.lookup(entry.captions))
+
     def failure_key(self, entry: Entry) -> str:
-        """A file that failed is tried again when something else is asked of it."""
         keys = _feature_keys(self.feature_names(entry), self.settings, True, bool(entry.captions))
         return digest(sorted(keys.values()))
 

@@ -24,7 +24,7 @@ class KnownFile:
     content_hash: str
     finished: frozenset[str] = frozenset()  # labels of its stored features and predictions
     error: str | None = None  # a fault of the file itself
-    failed_work: str | None = None  # a hash of what was asked of it when it failed
+    failed_work: str = ""  # hashes of what was asked of it when it failed
 
 
 class CatalogIndex:
@@ -97,6 +97,8 @@ def _read(location: Location) -> dict[str, KnownFile]:
     shared = cache(lambda label: label)
     rows = zip(*(table[name].to_pylist() for name in _COLUMNS), strict=True)
     return {
-        uri: KnownFile(stamp, content_hash, frozenset(map(shared, labels.split())), error, work)
+        uri: KnownFile(
+            stamp, content_hash, frozenset(map(shared, labels.split())), error, work or ""
+        )
         for uri, stamp, content_hash, labels, error, work in rows
     }

@@ -28,18 +28,25 @@ def local_file(path: str) -> File | None:
 
 
 def local_files(
-    folder: str, recursive: bool, skip: frozenset[str], ancestors: frozenset[str] = frozenset()
+    folder: str,
+    recursive: bool,
+    skip: frozenset[str],
+    prefix: str,
+    ancestors: frozenset[str] = frozenset(),
 ) -> Iterator[File]:
     """Follows links to folders, except those that lead back to an ancestor."""
     real = os.path.realpath(folder) if recursive else folder
     if real in ancestors or not os.path.isdir(folder):
         return
     for entry in list(os.scandir(folder)):
-        with suppress(FileNotFoundError):  # it has just gone, or is a broken link
+        # A link that leads nowhere, for whatever reason, is no file.
+        if not entry.name.startswith(prefix) or (entry.is_symlink() and not os.path.exists(entry)):
+            continue
+        with suppress(FileNotFoundError):  # it has just gone
             if not entry.is_dir():
                 yield from filter(None, [local_file(entry.path)])
             elif recursive and entry.path not in skip and entry.name not in _SYSTEM_FOLDERS:
-                yield from local_files(entry.path, recursive, skip, ancestors | {real})
+                yield from local_files(entry.path, recursive, skip, "", ancestors | {real})
 
 
 def remote_file(url: str, info: dict[str, Any]) -> File | None:
@@ -51,18 +58,20 @@ def remote_file(url: str, info: dict[str, Any]) -> File | None:
     return File(url, info["size"] or 0, version, modified)
 
 
-def remote_files(folder: str, recursive: bool, skip: frozenset[str]) -> Iterator[File]:
+def remote_files(folder: str, recursive: bool, skip: frozenset[str], prefix: str) -> Iterator[File]:
     """Goes a level at a time only as far as it must to get around the folders in `skip`."""
     flat = recursive and not any(other.startswith(f"{folder}/") for other in skip)
     scheme = folder.partition("://")[0]
-    for info in (_s3_entries if scheme == "s3" else _other_entries)(folder, flat):
+    for info in (
+        _s3_entries(folder, flat, prefix) if scheme == "s3" else _other_entries(folder, flat)
+    ):
         url = f"{scheme}://{info['name']}"
-        if not url.startswith(f"{folder}/"):
+        if not url.startswith(f"{folder}/{prefix}"):
             continue
         if file := remote_file(url, info):
             yield file
         elif recursive and info["type"] == "directory" and url not in skip:
-            yield from remote_files(url, recursive, skip)
+            yield from remote_files(url, recursive, skip, "")
 
 
 def _other_entries(folder: str, flat: bool) -> Iterator[dict[str, Any]]:
@@ -70,10 +79,10 @@ def _other_entries(folder: str, flat: bool) -> Iterator[dict[str, Any]]:
     yield from retried(fs.find, folder, detail=True).values() if flat else retried(fs.ls, folder)
 
 
-def _s3_entries(folder: str, flat: bool) -> Iterator[dict[str, Any]]:
+def _s3_entries(folder: str, flat: bool, prefix: str) -> Iterator[dict[str, Any]]:
     """Retries page by page. Starting a long listing again after each fault might never end."""
-    bucket, _, prefix = f"{folder}/".removeprefix("s3://").partition("/")
-    query = {"Bucket": bucket, "Prefix": prefix} | ({} if flat else {"Delimiter": "/"})
+    bucket, _, start = f"{folder}/{prefix}".removeprefix("s3://").partition("/")
+    query = {"Bucket": bucket, "Prefix": start} | ({} if flat else {"Delimiter": "/"})
     while True:
         page = retried(filesystem(folder).call_s3, "list_objects_v2", **query)
         for item in page.get("Contents", ()):

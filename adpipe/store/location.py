@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
-from adpipe.errors import StorageError
+from adpipe.errors import InputError, StorageError
 from adpipe.privacy import redact
 from adpipe.store import listings
 from adpipe.store.remote import ANSWERS, filesystem, remote_faults, retried
@@ -80,9 +80,7 @@ class Location:
 
     def write(self, data: bytes) -> None:
         """Replaces the file in one step: readers see the old bytes or the new."""
-        self._call(
-            lambda: self._write_local(data, os.replace), lambda fs: fs.pipe_file(self.url, data)
-        )
+        self._put(data, os.replace, lambda fs: fs.pipe_file(self.url, data))
 
     def create(self, data: bytes) -> bool:
         """Writes the file only if there is none. Of two racing callers, one gets False."""
@@ -97,7 +95,7 @@ class Location:
                 raise
 
         try:
-            self._call(lambda: self._write_local(data, os.link), put_if_absent)
+            self._put(data, os.link, put_if_absent)
         except FileExistsError:
             return False
         return True
@@ -142,15 +140,28 @@ class Location:
             return None
         return _listed(file) if file else None
 
-    def files(self, *, recursive: bool = True, skip: Collection[Location] = ()) -> list[Listed]:
-        """The files below this folder, but not below those in `skip`. Empty if it is absent."""
+    def files(
+        self, *, recursive: bool = True, skip: Collection[Location] = (), prefix: str = ""
+    ) -> list[Listed]:
+        """The files below this folder, but not below those in `skip`. Empty if it is absent.
+
+        `prefix` is how the names in this folder itself must begin.
+        """
         skipped = frozenset(other.url for other in skip)
         try:
             with self._naming_faults():
                 lister = listings.local_files if self.is_local else listings.remote_files
-                return list(map(_listed, lister(self.url, recursive, skipped)))
+                return list(map(_listed, lister(self.url, recursive, skipped, prefix)))
         except FileNotFoundError:
             return []
+
+    def _put(
+        self, data: bytes, place: Callable[[Path, str], None], remote: Callable[[Any], None]
+    ) -> None:
+        try:
+            self._call(lambda: self._write_local(data, place), remote)
+        except FileNotFoundError:
+            raise InputError(f"{self}: cannot be written: no such bucket or folder") from None
 
     def _write_local(self, data: bytes, place: Callable[[Path, str], None]) -> None:
         folder = Path(self.url).parent

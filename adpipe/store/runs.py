@@ -31,6 +31,7 @@ class RunRecord:
     decoded: int = 0
     media_seconds: float = 0.0  # in the videos that were done
     runner: str | None = None  # None when there was nothing to run
+    devices: list[str] = field(default_factory=list)  # that the encoders really used
     stage_seconds: dict[str, float] = field(default_factory=dict)
     models: dict[str, str] = field(default_factory=dict)
     licences: list[str] = field(default_factory=list)

@@ -84,6 +84,9 @@ class Tables:
     def file(self, name: str, shard: int) -> Location:
         return self.root / f"{name}/part-{shard:02}.parquet"
 
+    def files(self) -> set[Location]:
+        return {file.location for name in SCHEMAS for file in (self.root / name).files()}
+
     def read_shard(self, name: str, shard: int, columns: Sequence[str] | None = None) -> pa.Table:
         """Rows are ordered by video, then by time."""
         try:

@@ -1,6 +1,7 @@
 import pytest
 
 from adpipe.encoders import weights
+from adpipe.errors import AdpipeError
 from adpipe.store.location import Location
 
 
@@ -21,7 +22,7 @@ def broken(folder):
 
 
 def test_weights_are_prepared_once_and_never_by_half():
-    with pytest.raises(ConnectionError):
+    with pytest.raises(AdpipeError, match="could not be prepared"):
         weights.prepared("net", broken)
     weights.prepared("net", build)
     assert [path.name for path in weights.prepared("net", broken).iterdir()] == ["deep"]

@@ -84,6 +84,20 @@ def test_spliced_broadcast_recordings_keep_counting(video, tmp_path):
     assert result.cuts[-1] == pytest.approx(9.16, abs=0.2)
 
 
+def test_reordered_frames_are_not_a_splice(tmp_path):
+    slow = make_video(tmp_path / "slow.ts", [20.0], fps=1, audio=False)
+    assert decoded(slow).probe.duration_s == 20
+
+
+def test_a_bad_subtitle_is_a_warning(video, tmp_path):
+    cues = "1\n00:00:01,000 --> 00:00:02,000\ncafe\n\n2\n00:00:03,000 --> 00:00:04,000\ntea\n"
+    (tmp_path / "s.srt").write_text(cues)
+    path = ffmpeg("-i", video, "-i", tmp_path / "s.srt", "-c", "copy", tmp_path / "a.mkv")
+    path.write_bytes(path.read_bytes().replace(b"cafe", b"caf\xe9"))
+    (words,) = decoded(path).of(WordChunk)
+    assert (words.words, words.warning) == (["tea"], "some damaged subtitles were skipped")
+
+
 def test_a_variable_frame_rate(video, tmp_path):
     thin = "select='lt(t,1.5)+gt(t,2.8)+not(mod(n,10))'"
     path = ffmpeg("-i", video, "-vf", thin, "-fps_mode", "vfr", tmp_path / "vfr.mp4")

@@ -82,8 +82,9 @@ def test_a_new_model_needs_no_decoding_and_can_be_rolled_back(labelled, tables, 
     assert (record["done"], record["decoded"], all_rows(tables) != before) == (3, 0, True)
     shutil.rmtree(newer)
     assert labelled()["done"] == 0
-    labelled("--model", "previous")
-    assert all_rows(tables) == before
+    for _ in range(2):
+        labelled("--model", "previous")
+        assert all_rows(tables) == before
 
 
 def test_a_vocabulary_is_remembered(labelled, tables, tmp_path):
@@ -125,6 +126,33 @@ def test_a_bad_file_is_a_row_and_is_not_tried_every_night(labelled, run_json, ca
     assert (labelled()["done"], videos(tables)["clip-0.mp4"]["error"]) == (1, None)
 
 
+def test_a_bad_file_is_tried_once_for_each_kind_of_work(labelled, run_json, catalog, tables):
+    (catalog / "bad.mp4").write_text("no")
+    extract = ("extract", catalog, "--store", tables / "_store", "--features", "image")
+    nights = [(labelled()["failed"], run_json(*extract)["failed"]) for _ in range(2)]
+    assert nights == [(1, 1), (0, 0)]
+
+
+def test_a_lone_caption_file_gives_way_to_its_media(labelled, catalog, tables):
+    (catalog / "talk.en.srt").write_text(TALK)
+    labelled()
+    assert "talk" in videos(tables)
+    shutil.copy(catalog / "clip-0.mp4", catalog / "talk.mp4")
+    labelled()
+    assert [name for name in videos(tables) if name.startswith("talk")] == ["talk.mp4"]
+
+
+def test_a_deleted_table_is_written_again(labelled, tables):
+    before = all_rows(tables)
+    shutil.rmtree(tables / "tags")
+    assert (labelled()["decoded"], all_rows(tables)) == (0, before)
+
+
+def test_a_setting_that_fails_is_not_remembered(labelled, run_adpipe, tables):
+    result = run_adpipe("label", "--out", tables, "--features", "ocr", "--ocr-models", "nowhere")
+    assert (result.exit_code, labelled()["skipped"]) == (2, 3)
+
+
 def test_any_characters_in_a_name(labelled, catalog, tables):
     names = ["-a 'b' [c]*?#%41.MP4", "视频\n2.mp4", "concat:x|y.mp4", os.fsdecode(b"caf\xe9.mp4")]
     for name in names[: 3 if sys.platform == "darwin" else 4]:
@@ -148,7 +176,8 @@ def test_a_manifests_columns_follow_it_and_a_missing_file_loses_nothing(
     }
     before = all_rows(tables)
     (catalog / "clip-1.mp4").unlink()
-    assert (run_json(*label)["failed"], all_rows(tables)) == (1, before)
+    record = run_json(*label)
+    assert (record["failed"], record["runner"], all_rows(tables)) == (1, None, before)
 
 
 def test_sample_and_max_hours_leave_the_rest(labelled, catalog, tables):

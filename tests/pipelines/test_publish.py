@@ -3,14 +3,13 @@
 from contextlib import suppress
 from itertools import count
 
-import pytest
-
 from adpipe.catalog import Entry
 from adpipe.stages.publish import Publisher, read_published
 from adpipe.stages.records import Outcome, TaskResult
 from adpipe.stages.work import Sources
 from adpipe.store.index import KnownFile
 from adpipe.store.location import Location
+from adpipe.store.staging import Staging
 from adpipe.store.tables import Tables
 from tests.catalogs import all_rows
 
@@ -19,7 +18,7 @@ class Killed(Exception):
     pass
 
 
-def night(tables, model, writes=1000, ids="abcd"):
+def night(tables, model, writes=1000, ids=""):
     """Labels whatever the tables say that this model has not, and prunes other ids."""
     calls = count()
 
@@ -27,6 +26,7 @@ def night(tables, model, writes=1000, ids="abcd"):
         if next(calls) >= writes:
             raise Killed
 
+    Staging(tables, guard).finish()
     published = read_published(tables)
     to_do = [i for i in ids if published.get(i, {}).get("scenes_key") != str(model)]
     publisher = Publisher(tables, published, guard)
@@ -41,19 +41,20 @@ def night(tables, model, writes=1000, ids="abcd"):
     publisher.finish()
 
 
-@pytest.mark.parametrize(("next_model", "next_ids"), [(1, "abcd"), (2, "abce")])
-def test_the_next_run_finishes_or_undoes_a_killed_one(tmp_path, next_model, next_ids):
-    expected = Tables(Location.of(tmp_path / "expected"))
-    night(expected, next_model, ids=next_ids)
-    for writes in count(1):
+def test_a_killed_publishing_comes_to_all_or_nothing(tmp_path):
+    results = []
+    for model, ids in ((1, "ab"), (2, "ac")):
+        night(Tables(Location.of(tmp_path / ids)), model, ids=ids)
+        results.append(all_rows(tmp_path / ids))
+    ends = []
+    for writes in range(30):
         tables = Tables(Location.of(tmp_path / str(writes)))
-        night(tables, 1)
+        night(tables, 1, ids="ab")
         with suppress(Killed):
-            night(tables, 2, writes, ids="abce")
-        finished = bool(tables.completion_marker.stat())
+            night(tables, 2, writes, ids="ac")
         assert max(all_rows(tables.root).values()) == 1
-        night(tables, next_model, ids=next_ids)
-        if finished:
-            break
-        assert all_rows(tables.root) == all_rows(expected.root)
-    assert writes > 10
+        assert not tables.completion_marker.stat() or all_rows(tables.root) in results
+        Staging(tables, lambda: None).finish()
+        ends.append(results.index(all_rows(tables.root)))
+        assert not (tables.root / "_staged").files()
+    assert (ends[0], ends[-1], sorted(ends)) == (0, 1, ends)

@@ -55,6 +55,19 @@ def test_secrets_are_never_printed():
     url = "https://me:pw@example.org/a.mp4?X-Amz-Signature=abc"
     assert str(Location.of(url)) == "https://example.org/a.mp4"
     assert redact(f"403, url='{url}' again") == "403, url='https://example.org/a.mp4' again"
+    assert redact("s3://AKIA:ab/c@d@bucket/x.mp4") == "s3://bucket/x.mp4"
+    assert redact("http://host:9000/logo@2x.mp4") == "http://host:9000/logo@2x.mp4"
+
+
+def test_a_missing_bucket_is_named(s3):
+    with pytest.raises(InputError, match=f"{s3}-typo/a: .* no such bucket"):
+        Location(f"{s3}-typo/a").write(b"")
+
+
+def test_a_link_that_leads_nowhere_is_no_file(tmp_path):
+    (tmp_path / "loop.mp4").symlink_to("loop.mp4")
+    (tmp_path / "here").symlink_to(".")
+    assert Location.of(tmp_path).files() == []
 
 
 @given(

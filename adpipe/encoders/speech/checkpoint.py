@@ -1,7 +1,6 @@
 """What running a Whisper model takes besides its weights: its sizes, tokens and input."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -39,14 +38,6 @@ class Checkpoint:
         self.suppressed = [n for n in generation.get("suppress_tokens") or () if n < self.end]
         # Empty for the models that know English alone.
         self.languages = {n: tag[2:-2] for tag, n in generation.get("lang_to_id", {}).items()}
-
-    @property
-    def identity(self) -> list[str | int]:
-        """A hub model has the same on every machine. A folder's changes with its weights."""
-        if not Path(self.model).is_dir():
-            return [self.model]
-        times = [file.stat().st_mtime_ns for file in sorted(self.folder.glob("*.safetensors"))]
-        return [str(self.folder.resolve()), *times]
 
     def past_shape(self, windows: int, room: int) -> tuple[int, ...]:
         return 2 * self.layers, windows, self.heads, room, self.width // self.heads

@@ -7,7 +7,7 @@ import numpy as np
 from adpipe.encoders.openvino_runtime import ov
 from adpipe.encoders.speech.checkpoint import Checkpoint
 from adpipe.encoders.speech.greedy import MAX_POSITIONS, Step
-from adpipe.encoders.weights import prepared
+from adpipe.encoders.weights import identity, prepared
 from adpipe.store.formats import digest
 
 _REVISION = 1  # of the converted networks
@@ -60,4 +60,4 @@ def converted(checkpoint: Checkpoint) -> Path:
 
         save_int8(checkpoint, folder)
 
-    return prepared(f"int8--whisper-{digest(checkpoint.identity, _REVISION)[:12]}", build)
+    return prepared(f"int8--whisper-{digest([identity(checkpoint.model)], _REVISION)[:12]}", build)
