@@ -42,7 +42,7 @@ class _Input(nn.Module):
 
     def forward(self, values: torch.Tensor) -> torch.Tensor:
         # Whole channels and whole steps are dropped: neighbours would give away single values.
-        channels = F.dropout(self.project.weight.new_ones(values.shape[-1]), 0.2, self.training)
+        channels = F.dropout(self.project.weight.new_ones(values.shape[-1]), 0.25, self.training)
         projected = F.linear(values.float(), self.project.weight * channels)
         return F.dropout1d(projected, 0.1, self.training)
 

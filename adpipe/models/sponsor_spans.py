@@ -6,13 +6,22 @@ highest expected IoU with them.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 LONGEST_SPAN = 600  # steps; a longer break is found in parts, which are joined later
+EVIDENCE = 4  # numbers that describe a candidate
+# Candidates of this score are one break if they are close, or if what lies between sounds like an
+# advertisement too.
+JOINING_SCORE = 0.05
+CLOSE, FARTHEST = 15, 90  # steps
+LEAST_INSIDE_BETWEEN = 0.15
 _LEAST_LOG_CHANCE = -10.0
 _CHOICES, _RIVALS = 60, 500  # the likeliest spans that are tried, and that they are tried against
+
+Scored = tuple[float, float, float]  # start, end, score
 
 
 @dataclass(frozen=True)
@@ -24,6 +33,8 @@ class Candidate:
 
 def candidates(outputs: np.ndarray) -> list[Candidate]:
     """From (steps, 2, 3). In order of time. They overlap by a fraction of a step at most."""
+    if not len(outputs):
+        return []
     logits, scores = outputs.astype(float).swapaxes(0, 1)
     spans, chances = _likely_spans(scores)
     found = []
@@ -36,6 +47,23 @@ def candidates(outputs: np.ndarray) -> list[Candidate]:
             free[_overlapping(spans, free, start, end)] = False
             found.append(candidate)
     return sorted(found, key=lambda candidate: candidate.start)
+
+
+def as_breaks(spans: Sequence[Scored], inside_logits: np.ndarray) -> list[Scored]:
+    """Joins reads that follow each other, given in order. A break scores as its best read."""
+    inside = np.exp(-np.logaddexp(0, -inside_logits))
+    breaks: list[Scored] = []
+    for start, end, score in (span for span in spans if span[2] >= JOINING_SCORE):
+        if breaks and _is_one_break(inside[int(breaks[-1][1]) : int(start)]):
+            breaks[-1] = breaks[-1][0], end, max(score, breaks[-1][2])
+        else:
+            breaks.append((start, end, score))
+    return breaks + [span for span in spans if span[2] < JOINING_SCORE]
+
+
+def _is_one_break(between: np.ndarray) -> bool:
+    steps = len(between)
+    return steps < CLOSE or (steps < FARTHEST and between.mean() > LEAST_INSIDE_BETWEEN)
 
 
 def _likely_spans(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from adpipe.models.sponsor_loss import _log_total, sponsor_loss
 from adpipe.models.sponsor_net import SponsorNet
-from adpipe.models.sponsor_spans import _likely_spans, candidates
+from adpipe.models.sponsor_spans import _likely_spans, as_breaks, candidates
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.training.recipes.sponsors.calibration import Calibration
 from adpipe.training.recipes.sponsors.finder import snapped
@@ -57,6 +57,13 @@ def test_candidates_are_in_order_and_inside(steps, seed):
     found = candidates(np.random.default_rng(seed).normal(-1, 3, (steps, 2, 3)))
     assert all(0 <= one.start < one.end <= steps + 1e-9 for one in found)
     assert all(one.end - 2 <= other.start for one, other in pairwise(found))
+
+
+def test_reads_are_one_break_unless_plain_talk_parts_them():
+    inside = np.full(400, -6.0)
+    inside[60:120] = -1
+    reads = [(0, 30, 0.3), (35, 60, 0.9), (120, 150, 0.1), (190, 220, 0.8), (222, 230, 0.02)]
+    assert as_breaks(reads, inside) == [(0, 150, 0.9), (190, 220, 0.8), (222, 230, 0.02)]
 
 
 def test_an_unmarked_read_costs_less_than_a_marked_one_that_is_missed():

@@ -12,6 +12,7 @@ from adpipe.errors import InputError
 from adpipe.metrics.records import Span, iou
 from adpipe.metrics.sponsors import SPAN_IOU
 from adpipe.models.sponsor_net import SponsorNet
+from adpipe.models.sponsor_spans import candidates
 from adpipe.training import splits
 from adpipe.training.example import Example
 from adpipe.training.objective import Schedule
@@ -19,7 +20,7 @@ from adpipe.training.recipe import Model, Recipe, RecipeSettings, Trained, Weigh
 from adpipe.training.recipes.sponsors.calibration import Calibration
 from adpipe.training.recipes.sponsors.finder import Finder
 from adpipe.training.recipes.sponsors.objective import SponsorObjective
-from adpipe.training.recipes.sponsors.steps import Scale, input_widths
+from adpipe.training.recipes.sponsors.steps import Scale, Steps, input_widths
 from adpipe.training.recipes.sponsors.written import written_passages
 from adpipe.training.run import Run
 from adpipe.training.weights import prefixed, unprefixed, weights_of, with_weights
@@ -57,6 +58,7 @@ def train(run: Run[Settings]) -> Trained:
     schedule = Schedule(settings.epochs, batch_size, clip_norm=1.0)
 
     weights = {f"scale/{n}/{k}": v for n, s in scales.items() for k, v in asdict(s).items()}
+    calibration = Calibration(**initial.learned) if initial else Calibration()
     checks = []
     for member, (learn, held) in enumerate(_shares(run)):
         fitted = run.fit(
@@ -65,14 +67,9 @@ def train(run: Run[Settings]) -> Trained:
         )  # fmt: skip
         halves = {name: array.astype(np.float16) for name, array in fitted.weights.items()}
         weights |= prefixed(f"member/{member}", halves)
-        finder = Finder([with_weights(objective.network(), halves)], scales, Calibration())
-        checks += [_checked(finder, example) for example in held[:CALIBRATION_VIDEOS]]
-
-    calibration = Calibration(**initial.learned) if initial else Calibration()
-    if checks:
-        evidence, right, reads = zip(*checks, strict=True)
-        calibration = calibration.refitted(np.vstack(evidence), np.hstack(right), sum(reads))
-    return Trained(weights, asdict(calibration))
+        finder = Finder([with_weights(objective.network(), halves)], scales, calibration)
+        checks += [(finder, example) for example in held[:CALIBRATION_VIDEOS]]
+    return Trained(weights, asdict(_calibrated(calibration, checks)))
 
 
 def predictor(model: Model[Settings], device: Device) -> Finder:
@@ -121,12 +118,17 @@ def _start(objective: SponsorObjective, initial: Model[Settings], member: int) -
     return {name: known.get(name, np.zeros_like(array)) for name, array in shapes.items()}
 
 
-def _checked(finder: Finder, example: Example) -> tuple[np.ndarray, np.ndarray, int]:
-    """Each candidate's evidence, whether it is right, and the number of true spans."""
-    spans_s, evidence = finder.candidates(example.features())
-    truth = example.truth.sponsors
-    right = [any(iou(Span(*span), true) >= SPAN_IOU for true in truth) for span in spans_s]
-    return evidence, np.array(right, bool), len(truth)
+def _calibrated(start: Calibration, checks: Sequence[tuple[Finder, Example]]) -> Calibration:
+    """Each finder is tried on a video that it did not learn from."""
+    evidence, right = [], []
+    for finder, example in checks:
+        steps = Steps.of(example.features(), finder.scales)
+        for found in candidates(finder.outputs(steps)):
+            span = Span(*steps.time_s(np.array([found.start, found.end])))
+            evidence.append(found.evidence)
+            right.append(any(iou(span, true) >= SPAN_IOU for true in example.truth.sponsors))
+    reads = sum(len(example.truth.sponsors) for _, example in checks)
+    return start.refitted(np.array(evidence), np.array(right, bool), reads)
 
 
 recipe = Recipe(

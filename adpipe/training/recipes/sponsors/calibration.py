@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from adpipe.models.sponsor_spans import EVIDENCE
+
 # How many candidates' worth of trust the earlier calibration gets: few videos barely move it.
 _PRIOR_STRENGTH = 5.0
 _FEWEST_READS = 30  # to choose a threshold from
@@ -15,11 +17,11 @@ _FEWEST_READS = 30  # to choose a threshold from
 class Calibration:
     """A logistic regression. The defaults are roughly what YouTube's sponsor reads give."""
 
-    weights: tuple[float, ...] = (0.2, 0.3, 0.25, 0.2, -0.5)  # the last is the bias
+    weights: tuple[float, ...] = (0.5, 0.15, 0.15, 0.05, -0.3)  # the last is the bias
     threshold: float = 0.35
 
     def chances(self, evidence: np.ndarray) -> np.ndarray:
-        """From (candidates, 4)."""
+        """From (candidates, EVIDENCE)."""
         return 1 / (1 + np.exp(-(_with_bias(evidence) @ np.array(self.weights))))
 
     def refitted(self, evidence: np.ndarray, right: np.ndarray, reads: int) -> Calibration:
@@ -41,4 +43,4 @@ class Calibration:
 
 
 def _with_bias(evidence: np.ndarray) -> np.ndarray:
-    return np.column_stack([evidence, np.ones(len(evidence))])
+    return np.column_stack([evidence.reshape(-1, EVIDENCE), np.ones(len(evidence))])

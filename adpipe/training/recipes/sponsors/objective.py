@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -30,6 +30,7 @@ class SponsorObjective(Objective):
     hidden: int
     rate: float
     crops_an_item: int
+    revision: ClassVar[int] = 2
 
     def reads(self) -> Sequence[str]:
         return [*self.scales, *(["transcript"] if "text" in self.scales else [])]
@@ -64,7 +65,7 @@ class SponsorObjective(Objective):
         return SponsorNet(input_widths(list(self.scales)), self.hidden)
 
     def optimizer(self, network: SponsorNet) -> torch.optim.Optimizer:
-        return torch.optim.AdamW(network.parameters(), self.rate, weight_decay=0.1, fused=True)
+        return torch.optim.AdamW(network.parameters(), self.rate, weight_decay=0.2, fused=True)
 
     def rate_factor(self, epoch: float, epochs: int) -> float:
         done = epoch / epochs

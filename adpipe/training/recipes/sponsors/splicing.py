@@ -1,20 +1,24 @@
 """Makes training crops that the marked videos lack: no read, many reads, other kinds of read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
 
+from adpipe.encoders.text import WIDTH
 from adpipe.training.recipes.sponsors.strips import Strip
 from adpipe.training.recipes.sponsors.written import Passages
 
 T = TypeVar("T")
 
 CROP = 192  # steps
-WRITTEN_SHARE = 0.2
+WRITTEN_SHARE = 0.25
 SPLICED_SHARE = 0.1
-CLEAN_SHARE = 0.3  # the rest are around a read, as it was
+CLEAN_SHARE = 0.25  # the rest are around a read, as it was
+CLIP_SHARE = 0.25
+MOST_BLUR = 0.7
+JITTER = 0.06
 _LEAST_HOST = 16
 
 
@@ -25,6 +29,12 @@ class Splicer:
     rng: np.random.Generator
 
     def crop(self, video: Strip) -> Strip:
+        """Some steps are dropped and some doubled, as if the speaker's pace varied."""
+        strip = self._spliced(video)
+        repeats = self.rng.choice(3, len(strip), p=[JITTER, 1 - 2 * JITTER, JITTER])
+        return strip[np.repeat(np.arange(len(strip)), repeats)[:CROP]]
+
+    def _spliced(self, video: Strip) -> Strip:
         draw = self.rng.random()
         if draw < WRITTEN_SHARE and self.written:
             return self._with_written(video)
@@ -52,13 +62,34 @@ class Splicer:
     def _with_written(self, video: Strip) -> Strip:
         english, *others = self.written
         draw = self.rng.random()
-        if draw < 0.25:
+        if draw < 0.2:
             language = self._any(others)
-            return self._inserted(self._any(language.ads), self._several(language.talk, 7))
-        if draw < 0.45:
-            return self._inserted(self._several(english.talk, 3), self._clean(video, CROP))
-        host = self._several(english.talk, 5) if draw < 0.6 else self._clean(video, CROP)
-        return self._inserted(self._several(english.ads, 5), host)
+            crop = self._inserted(self._any(language.ads), self._several(language.talk, 7))
+            return self._blurred(crop)
+        talk = self._blurred(self._several(english.talk, 4))
+        if draw < 0.4:
+            return self._inserted(talk, self._clean(video, CROP))
+        ads = [self._commercial(english.ads) for _ in range(self.rng.integers(6) + 1)]
+        host = talk if draw < 0.5 else self._clean(video, CROP)
+        return self._inserted(self._blurred(Strip.join(ads)), host)
+
+    def _commercial(self, ads: Sequence[Strip]) -> Strip:
+        """Some have real talk in the middle, as a trailer has a clip of its show."""
+        ad = self._any(ads)
+        if self.rng.random() < CLIP_SHARE:
+            clip = self._clean(self._any(self.videos), int(self.rng.integers(5, 25)))
+            at = int(len(ad) * self.rng.uniform(0.2, 0.6))
+            return Strip.join([ad[:at], replace(clip, inside=np.ones_like(clip.inside)), ad[at:]])
+        return ad
+
+    def _blurred(self, strip: Strip) -> Strip:
+        """Mixed with real talk, so that the few written passages cannot be learned by heart."""
+        talk = self._clean(self._any(self.videos), len(strip)).inputs["text"][:, :WIDTH]
+        share = self.rng.uniform(0, MOST_BLUR)
+        text = strip.inputs["text"].astype(np.float32)
+        mixed = text[: len(talk), :WIDTH]
+        mixed[:] = (1 - share**2) ** 0.5 * mixed + share * talk
+        return replace(strip, inputs={**strip.inputs, "text": text.astype(np.float16)})
 
     def _inserted(self, guest: Strip, host: Strip) -> Strip:
         guest = guest[: CROP - _LEAST_HOST]

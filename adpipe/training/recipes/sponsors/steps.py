@@ -9,10 +9,11 @@ from adpipe.encoders import text
 from adpipe.metrics.records import Span
 from adpipe.models.sponsor_net import REACH
 from adpipe.store.feature_rows import FeatureRows
+from adpipe.training.recipes.sponsors import cues
 
 # One vector a row: `mel` is reduced to each band's mean and spread.
 VECTOR_WIDTHS = {"text": text.WIDTH, "siglip": 768, "mel": 128}
-CUE_WIDTH = 4  # after each vector: that the row exists, and three facts about its timing
+_CUE_COUNTS = {"text": cues.COUNT, "siglip": 3, "mel": 3}
 _CUE_SCALE = 4.0  # lets a few cues be heard beside hundreds of channels
 
 
@@ -38,11 +39,8 @@ class Steps:
 
     @staticmethod
     def of(features: Mapping[str, FeatureRows], scales: Mapping[str, Scale]) -> "Steps":
-        rows = {name: features.get(name, FeatureRows()) for name in scales}
-        seconds = _seconds(rows.values())
-        inputs = {name: _on_grid(name, rows[name], scales[name], seconds) for name in scales}
-        if rows.get("text"):
-            inputs["text"][:, 1 - CUE_WIDTH :] = _pace(features["transcript"], seconds)
+        seconds = _seconds(features.get(name, FeatureRows()) for name in scales)
+        inputs = {name: _on_grid(name, features, scales[name], seconds) for name in scales}
         return Steps(seconds, inputs)
 
     def shares_in(self, spans: Iterable[Span]) -> np.ndarray:
@@ -58,12 +56,12 @@ class Steps:
 
 
 def input_widths(names: Sequence[str]) -> dict[str, int]:
-    return {name: VECTOR_WIDTHS[name] + CUE_WIDTH for name in names}
+    return {name: VECTOR_WIDTHS[name] + _CUE_COUNTS[name] + 1 for name in names}
 
 
 def has_rows(inputs: Mapping[str, np.ndarray]) -> np.ndarray:
     """For each step, whether any feature has something to say of it."""
-    return np.any([values[:, -CUE_WIDTH] > 0 for values in inputs.values()], 0)
+    return np.any([values[:, -1] > 0 for values in inputs.values()], 0)
 
 
 def _seconds(features: Iterable[FeatureRows]) -> np.ndarray:
@@ -84,29 +82,21 @@ def _vectors(name: str, rows: FeatureRows) -> np.ndarray:
     return np.concatenate([values.mean(2), values.std(2)], 1) if name == "mel" else values
 
 
-def _on_grid(name: str, rows: FeatureRows, scale: Scale, seconds: np.ndarray) -> np.ndarray:
-    grid = np.zeros((len(seconds), VECTOR_WIDTHS[name] + CUE_WIDTH), np.float16)
-    if not rows:
+def _on_grid(
+    name: str, features: Mapping[str, FeatureRows], scale: Scale, seconds: np.ndarray
+) -> np.ndarray:
+    """Each step's vector, then its cues, and last whether it has a row at all."""
+    grid = np.zeros((len(seconds), input_widths([name])[name]), np.float16)
+    if not (rows := features.get(name)):
         return grid
     row = np.searchsorted(rows.start_s, seconds + 0.5, "right") - 1
     covered = (row >= 0) & (seconds < rows.end_s[row])
-    vectors = ((_vectors(name, rows) - scale.mean) / scale.spread).astype(np.float16)
-    grid[covered, :-CUE_WIDTH] = vectors[row[covered]]
-    grid[covered, -CUE_WIDTH] = _CUE_SCALE
-    if name != "text":  # a row is a shot: its first step, its last, and how long it is
+    vectors = grid[:, : VECTOR_WIDTHS[name]]
+    vectors[covered] = ((_vectors(name, rows) - scale.mean) / scale.spread)[row[covered]]
+    if name == "text":
+        facts = cues.speech_cues(features["transcript"], vectors, seconds)
+    else:  # a row is a shot: its first step, its last, and how long it is
         first, last = np.diff(row, prepend=-1) > 0, np.diff(row, append=len(rows)) > 0
-        length = np.log1p(rows.end_s - rows.start_s)[row] / 3
-        grid[covered, 1 - CUE_WIDTH :] = _CUE_SCALE * np.stack([first, last, length], 1)[covered]
+        facts = np.column_stack([first, last, np.log1p(rows.end_s - rows.start_s)[row] / 3])
+    grid[:, VECTOR_WIDTHS[name] :] = _CUE_SCALE * np.column_stack([facts, covered])
     return grid
-
-
-def _pace(transcript: FeatureRows, seconds: np.ndarray) -> np.ndarray:
-    """For each step: its words, the longest wait for the next word, and when that wait begins."""
-    step = (np.searchsorted(seconds, transcript.start_s, "right") - 1).clip(0)
-    waits_s = np.diff(transcript.start_s, append=transcript.end_s[-1]).clip(0, 2)
-    pace = np.zeros((len(seconds), 3))
-    pace[:, 0] = np.bincount(step, minlength=len(seconds)).clip(0, 8) / 3
-    order = np.argsort(waits_s, kind="stable")  # the last to be written stays
-    pace[step[order], 1] = waits_s[order]
-    pace[step[order], 2] = (2 * (transcript.start_s % 1) - 1)[order] * waits_s[order]
-    return _CUE_SCALE * pace

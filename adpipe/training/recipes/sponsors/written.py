@@ -62,7 +62,8 @@ def _recording(device: Device) -> tuple[list[_Passage], list[int], dict[str, Fea
     for passage in passages:
         rate = _LETTERS_A_SECOND.get(passage.language, _USUAL_LETTERS_A_SECOND)
         rate, now_s = rate * rng.uniform(0.85, 1.15), float(bounds_s[-1])
-        for clause in _CLAUSE.findall(passage.text):
+        said = passage.text.replace(".com", rng.choice([".com", " .com", " dot com"]))
+        for clause in _CLAUSE.findall(said):
             cues.append((now_s, now_s + len(clause) / rate, clause))
             now_s = cues[-1][1] + rng.exponential(0.15)
         bounds_s.append(int(cues[-1][1]) + 1)
