@@ -91,7 +91,7 @@ def frame(run):
 
 
 def pointer(run):
-    embed = AlreadyEmbedded(Trained({"frame/head.weight": np.zeros((1, 2048))}), 144, False)
+    embed = AlreadyEmbedded(Trained({"frame/head.weight": np.zeros((1, 2048))}), 144, "cpu")
     return sponsor_pointer.PointerObjective(embed, 0.001, 0.1), 16
 
 

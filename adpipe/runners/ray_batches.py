@@ -1,19 +1,39 @@
 """Makes a training worker's batches with Ray Data, so that any CPU of the cluster can decode."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import ray.data
 import safetensors.numpy
 
-from adpipe.training.loader import Batch, BatchMaker, Order
+from adpipe.training.loader import Batch, BatchMaker, Order, Prefetched
 
 BATCHES_A_TASK = 8
+OWN_BATCHES = 8
 
 
-def through_ray_data(make: BatchMaker, orders: Sequence[Order]) -> Generator[Batch, None, None]:
-    """The same batches, in the same order, as `Prefetched` gives."""
+class ThroughRayData:
+    """Ray Data takes seconds to start, so the worker makes the first few batches itself."""
+
+    def __init__(self, make: BatchMaker, orders: Sequence[Order]) -> None:
+        self._first = Prefetched(make, orders[:OWN_BATCHES])
+        self._rest = _from_ray_data(make, orders[OWN_BATCHES:])
+
+    def __iter__(self) -> Iterator[Batch]:
+        with ThreadPoolExecutor(1) as starter:
+            started = starter.submit(lambda: list(islice(self._rest, 1)))
+            yield from self._first
+            yield from started.result()
+        yield from self._rest
+
+    def close(self) -> None:
+        self._first.close()
+
+
+def _from_ray_data(make: BatchMaker, orders: Sequence[Order]) -> Iterator[Batch]:
     if not orders:
         return
 

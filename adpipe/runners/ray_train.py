@@ -25,7 +25,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from adpipe.encoders.feature import Device
 from adpipe.errors import AdpipeError, InputError
-from adpipe.runners.ray_batches import through_ray_data
+from adpipe.runners.ray_batches import ThroughRayData
 from adpipe.runners.ray_rendezvous import OwnRendezvous, join_process_group
 from adpipe.store.features import FeatureStore
 from adpipe.training.checkpoint import Epoch
@@ -204,7 +204,7 @@ def _map_task(
 
 def _fit_task(job: Job, worker: Worker, report: Report) -> None:
     if job.objective.decodes_pictures:
-        worker = replace(worker, stream=through_ray_data)
+        worker = replace(worker, stream=ThroughRayData)
     fit(job, worker, report)
 
 

@@ -11,6 +11,9 @@ from adpipe.training.objective import Objective
 from adpipe.training.recipe import Weights
 from adpipe.training.weights import prefixed, unprefixed, weights_of, with_weights
 
+# Lower than torch's own: a step that overflows is skipped, and a small set has few to spare.
+FIRST_LOSS_SCALE = 1024.0
+
 
 @dataclass(frozen=True)
 class Worker:
@@ -54,7 +57,7 @@ class Learner:
         self._parallel_loss = worker.parallel(self._loss)
         # float16 with loss scaling, not bfloat16: every card has it, and so do cuDNN's LSTMs.
         self._on_cuda = torch.device(worker.device).type == "cuda"
-        self._scaler = torch.amp.GradScaler(enabled=self._on_cuda)
+        self._scaler = torch.amp.GradScaler(init_scale=FIRST_LOSS_SCALE, enabled=self._on_cuda)
 
     def step(
         self, batch: Batch, counts: bool, rate_factor: float, clip_norm: float | None

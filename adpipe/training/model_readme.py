@@ -9,7 +9,7 @@ README_NAME = "README.md"
 def readme(card: ModelCard) -> str:
     source = card.provenance
     data = [
-        f"- Truth: {plain(source['truth'])}, for videos of {plain(source['catalog'])}.",
+        f"- Catalog: {plain(source['catalog'])}. Truth: {plain(source['truth'])}.",
         f"- Videos: {source['train_videos']} for training and {source['validation_videos']} for "
         "validation.",
         f"- Features: {', '.join(card.features)}.",

@@ -21,6 +21,9 @@ MOST_LOADER_THREADS = 8
 
 
 class Trainer(Protocol):
+    @property
+    def on_gpus(self) -> bool: ...
+
     def map(self, work: Callable[[A, Device], T], parts: Sequence[A]) -> list[T]:
         """In order. The calls are spread over the workers, each with its device."""
 
@@ -30,6 +33,10 @@ class Trainer(Protocol):
 @dataclass(frozen=True)
 class LocalTrainer:
     device: Device
+
+    @property
+    def on_gpus(self) -> bool:
+        return self.device.kind == "cuda"
 
     def map(self, work: Callable[[A, Device], T], parts: Sequence[A]) -> list[T]:
         return [work(part, self.device) for part in parts]

@@ -7,29 +7,33 @@ from adpipe.errors import InputError
 from adpipe.runners.cluster import connected
 from adpipe.runners.ray_train import _scaling, ray_trainer
 from adpipe.training.objective import Schedule
+from tests.servers import find_minio
 from tests.training.toy import Toy, ToyOnRayData, largest_difference, loss_of, toy_run
 
 
 @pytest.fixture(scope="module")
-def two_workers(ray_head):
+def two_workers(request, ray_head):
+    storage = request.getfixturevalue("s3_server").environment if find_minio() else {}
     with pytest.MonkeyPatch.context() as patch:
-        for name, value in ray_head.client_environment.items():
+        for name, value in (ray_head.client_environment | storage).items():
             patch.setenv(name, value)
         with connected(), ray_trainer(2, "cpu", can_grow=True) as trainer:
             yield trainer
 
 
 @pytest.mark.parametrize(
-    ("objective", "schedule"),
+    ("objective", "schedule", "place"),
     [
-        (Toy(), Schedule(3, 5, clip_norm=0.1)),
-        (Toy(), Schedule(2, 2)),  # of 13 videos, so that in one step a worker has none
-        (ToyOnRayData(), Schedule(1, 5)),
+        (Toy(), Schedule(3, 5, clip_norm=0.1), "tmp_path"),
+        (Toy(), Schedule(2, 2), "tmp_path"),  # of 25 videos, so that in one step a worker has none
+        (ToyOnRayData(), Schedule(1, 2), "s3"),  # more batches than a worker makes itself
     ],
 )
-def test_two_workers_take_the_same_steps_as_one(two_workers, tmp_path, objective, schedule):
-    alone = toy_run(tmp_path / "one").fit("toy", objective, schedule)
-    run = toy_run(tmp_path / "two", trainer=two_workers)
+def test_two_workers_take_the_same_steps_as_one(
+    two_workers, request, tmp_path, objective, schedule, place
+):
+    alone = toy_run(tmp_path / "one", train=25).fit("toy", objective, schedule)
+    run = toy_run(f"{request.getfixturevalue(place)}/two", train=25, trainer=two_workers)
     together = run.fit("toy", objective, schedule)
     assert largest_difference(together.weights, alone.weights) < 1e-5
     assert together.history[-1].train_loss == pytest.approx(alone.history[-1].train_loss, rel=1e-5)

@@ -49,11 +49,7 @@ class Embedder:
 
     classifier: Trained
     picture_height: int
-    may_use_cuda: bool = field(compare=False)
-
-    @property
-    def device(self) -> str:
-        return "cuda" if self.may_use_cuda and torch.cuda.is_available() else "cpu"
+    device: str = field(compare=False)
 
     @property
     def width(self) -> int:
@@ -116,8 +112,7 @@ class PointerObjective(Objective):
 def train(run: Run[Settings]) -> Trained:
     settings = run.settings
     classifier = fine_tune(run, settings.backbone_epochs)
-    may_use_cuda = run.device.kind == "cuda" or run.trainer is not None
-    embed = Embedder(classifier, settings.picture_height, may_use_cuda)
+    embed = Embedder(classifier, settings.picture_height, "cuda" if run.workers.on_gpus else "cpu")
     schedule = Schedule(
         settings.epochs, settings.batch_size, settings.patience, most_rows=MOST_FRAMES_A_BATCH
     )
@@ -141,7 +136,7 @@ def train(run: Run[Settings]) -> Trained:
 
 def predictor(model: Model[Settings], device: Device) -> Predictor:
     classifier = Trained(model.weights, model.learned)
-    embed = Embedder(classifier, model.settings.picture_height, device.kind == "cuda")
+    embed = Embedder(classifier, model.settings.picture_height, device.kind)
     pointer = with_weights(SpanPointer(embed.width), unprefixed("pointer", model.weights))
     pointer.to(device.kind)
 
