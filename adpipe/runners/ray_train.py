@@ -131,7 +131,7 @@ def ray_trainer(workers: int | None, device: str, can_grow: bool) -> Iterator[Ra
         group: Future[None] = Future()
         threading.Thread(target=_run_group, args=(trainer, group), daemon=True).start()
         try:
-            yield RayTrainer(cast(int, scaling.num_workers), scaling.use_gpu, mailbox, group)
+            yield RayTrainer(cast(int, scaling.num_workers), bool(scaling.use_gpu), mailbox, group)
         finally:
             mailbox.post.remote([])
         group.exception()  # waits until the workers' resources are free again

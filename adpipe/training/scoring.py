@@ -101,7 +101,7 @@ def _scene_rows(scenes: ScenePrediction, tags: Sequence[str]) -> SceneRows:
     spans: list[tuple[float, float]] = list(
         zip(scenes.start_s.tolist(), scenes.end_s.tolist(), strict=True)
     )
-    kept = np.argwhere(selected | (scores >= LOWEST_SCORE)).tolist()
+    kept: list[list[int]] = np.argwhere(selected | (scores >= LOWEST_SCORE)).tolist()
     return SceneRows(
         segments=[Segment(n, *span, float(scenes.score[n])) for n, span in enumerate(spans)],
         tags=[
