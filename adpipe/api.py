@@ -73,7 +73,7 @@ def label(
     choices = LabelChoices(
         str(location),
         tasks=(tasks,) if isinstance(tasks, str) else tuple(tasks),
-        models=tuple(map(os.fspath, models)),
+        models=tuple(os.fspath(model) for model in models),
         **{name: os.fspath(file) for name, file in files.items() if file},  # type: ignore[arg-type]
     )
     with tempfile.TemporaryDirectory(prefix="adpipe-") as scratch:

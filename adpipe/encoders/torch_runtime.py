@@ -15,7 +15,7 @@ class TorchRuntime:
         self._device = device
         self._network = network.eval().to(device)
         if self._on_card:
-            self._network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            self._network.to(memory_format=torch.channels_last)
 
     def __call__(self, *inputs: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
         # Results stay on the card until the end, so stacking a batch overlaps the one before.

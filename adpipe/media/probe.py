@@ -24,7 +24,7 @@ def probe(file: MediaFile, beat: Callable[[], None]) -> Probe:
         streams: list[Stream] = [stream for stream in (picture, sound) if stream is not None]
         if not streams:
             raise BadFile("it has neither picture nor sound")
-        size = (None, None) if picture is None else _displayed_size(file, picture)
+        width, height = (None, None) if picture is None else _displayed_size(file, picture)
         usual_s = 0.0 if picture is None else usual_frame_s(picture)
         ends_s, faulty = _read_packets(container, streams, usual_s, beat)
         duration_s = max(ends_s.values(), default=0.0)
@@ -34,7 +34,7 @@ def probe(file: MediaFile, beat: Callable[[], None]) -> Probe:
         past_the_end = any(_indexed_bytes(stream) > file.size for stream in streams)
         if past_the_end or (faulty and stated_s > duration_s + _SHORTFALL_S):
             raise BadFile(f"truncated: it breaks off at {duration_s:.1f} s")
-        return Probe(duration_s, *size, has_audio=sound is not None and sound.index in ends_s)
+        return Probe(duration_s, width, height, sound is not None and sound.index in ends_s)
 
 
 def _read_packets(

@@ -84,7 +84,7 @@ class Clock:
         self.tick_s = float(stream.time_base or 1)
         self._offset_s = -(container.start_time or 0) / av.time_base
         # Broadcast recordings restart their timestamps where they were spliced.
-        self._may_jump = bool(container.format.flags & av.format.Flags.ts_discont.value)
+        self._may_jump = av.format.Flags.ts_discont in av.format.Flags(container.format.flags)
         self._started = False
         self.end_s = 0.0  # of the latest packet or frame
 

@@ -70,9 +70,10 @@ def _start_private(folder: Path) -> None:
 
     # A private cluster needs none of these. They cost seconds to start, and the API server asks
     # the cloud metadata service where it is even with usage reports off.
-    unneeded = dict.fromkeys(("start_api_server", "start_monitor", "start_log_monitor"), _nothing)
     with (
-        mock.patch.multiple(Node, **unneeded),
+        mock.patch.object(Node, "start_api_server"),
+        mock.patch.object(Node, "start_monitor"),
+        mock.patch.object(Node, "start_log_monitor"),
         mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
     ):
         ray.init(
@@ -105,10 +106,6 @@ def _setter(settings: dict[str, str]) -> Any:
         os.environ.update(settings)
 
     return use_driver_settings
-
-
-def _nothing(*args: Any, **kwargs: Any) -> None:
-    return None
 
 
 def _send_logs_to_file() -> None:

@@ -61,7 +61,7 @@ def _pipeline(work: Work, jobs: list[Job], device: str) -> Any:
         most = _MOST_GPUS if device == "cuda" else gpus
         pool = ray.data.ActorPoolStrategy(min_size=1, initial_size=max(1, gpus), max_size=most)
         threads, kind = 2, "cuda"
-        placement = {"num_gpus": 1, "batch_size": _GPU_PARCELS_A_BATCH}
+        placement: dict[str, Any] = {"num_gpus": 1, "batch_size": _GPU_PARCELS_A_BATCH}
     else:
         threads, kind = min([_MOST_THREADS, *filter(None, cores)]), "cpu"
         actors = sum(round(count / threads) for count in cores)
@@ -73,7 +73,7 @@ def _pipeline(work: Work, jobs: list[Job], device: str) -> Any:
     return (
         ray.data.from_arrow(tasks)
         .map_batches(
-            decode,
+            decode,  # type: ignore[arg-type]
             fn_args=(work,),
             batch_size=None,
             batch_format="pyarrow",

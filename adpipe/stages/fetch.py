@@ -40,7 +40,7 @@ class MediaCopy(ExitStack):
         opened = self.open()
         with _reading():
             opened.seek(0)
-            content_hash = hashlib.file_digest(opened, "sha256").hexdigest()[:32]  # type: ignore[arg-type]
+            content_hash = hashlib.file_digest(opened, "sha256").hexdigest()[:32]  # type: ignore[call-overload]
         return KnownFile(self.file.stamp, content_hash)
 
     def check_unchanged(self) -> None:
