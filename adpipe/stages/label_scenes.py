@@ -12,6 +12,7 @@ from adpipe.encoders.siglip_text import prepare_text_tower
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.models import ModelCard, ModelFolder
 from adpipe.store.rows import LOWEST_SCORE, SceneRows, Segment, Shot, Tag
+from adpipe.training.phrases import embed_concepts, embed_tags
 from adpipe.training.recipe import ScenePrediction, load_predictor
 from adpipe.training.zero_shot import ZeroShotTagger
 from adpipe.truth.vocabulary import same_tag_key
@@ -24,7 +25,9 @@ def scene_inputs(card: ModelCard, tags: Sequence[str] | None) -> list[str]:
 
 
 def prepare_zero_shot() -> None:
+    """Fetches the text tower, and embeds the phrases that training a new model needs."""
     prepare_text_tower()
+    embed_concepts()
 
 
 class SceneLabeller:
@@ -37,7 +40,7 @@ class SceneLabeller:
         self._is_trained = np.array([column is not None for column in columns], bool)
         self._columns = [column for column in columns if column is not None]
         unknown = [tag for tag, column in zip(self._tags, columns, strict=True) if column is None]
-        self._zero_shot = ZeroShotTagger(unknown) if unknown else None
+        self._zero_shot = ZeroShotTagger(embed_tags(unknown)) if unknown else None
 
     def __call__(self, features: Mapping[str, FeatureRows]) -> SceneRows:
         if not len(features["shots"]):

@@ -12,8 +12,6 @@ from adpipe.encoders.siglip_text import embed_phrases
 from adpipe.models.scenes.concepts import KINDS, Concepts, unit
 from adpipe.truth.vocabulary import english_name, same_tag_key
 
-_TAG_TEMPLATES = ("{}", "a video frame: {}")
-
 
 def embed_concepts() -> Concepts:
     places = [[f"a scene in a {place}"] for place in _phrases()["places"]]
@@ -24,10 +22,16 @@ def embed_concepts() -> Concepts:
 def embed_tags(tags: Sequence[str]) -> np.ndarray:
     """(tags, width), each of length 1. Tencent's tags are put in English, which works better."""
     written = {same_tag_key(tag): phrases for tag, phrases in _phrases()["tags"].items()}
-    named = ([template.format(english_name(tag)) for template in _TAG_TEMPLATES] for tag in tags)
-    return _embed_groups(
-        [written.get(same_tag_key(tag), name) for tag, name in zip(tags, named, strict=True)]
-    )
+    return _embed_groups([written.get(same_tag_key(t)) or _named(english_name(t)) for t in tags])
+
+
+def embed_names(names: Sequence[str]) -> np.ndarray:
+    """As `embed_tags` does for tags that it knows nothing of."""
+    return _embed_groups(list(map(_named, names)))
+
+
+def _named(name: str) -> list[str]:
+    return [name, f"a video frame: {name}"]
 
 
 def _embed_groups(groups: Sequence[Sequence[str]]) -> np.ndarray:

@@ -32,7 +32,11 @@ class Concepts:
 
     def contrasted(self, phrases: np.ndarray) -> np.ndarray:
         """Less the usual phrase: some pictures match all text better than others do."""
-        return phrases - (self.places.mean(axis=0) + self.kinds.mean(axis=0)) / 2
+        return phrases - self.usual_phrase
+
+    @property
+    def usual_phrase(self) -> np.ndarray:
+        return (self.places.mean(axis=0) + self.kinds.mean(axis=0)) / 2
 
 
 def pooled_matches(matches: np.ndarray, weights: np.ndarray) -> np.ndarray:

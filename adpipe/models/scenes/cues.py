@@ -21,7 +21,8 @@ from adpipe.models.scenes.tiling import first_pieces
 
 LONGEST = 48  # pieces in a scene
 _LINK = 6  # pieces on each side of an edge that can hold a scene together across it
-_QUICK_S, _HELD_S = 2.5, 2.9  # a shot is quick up to about one, and held from about the other
+_USUAL_S, _QUICK_S, _HELD_S = 1.5, 2.5, 2.9  # a shot's usual length; quick up to; held from
+_BREAK, _SAME_SHOT = 0.2, 2.2  # levels of the best match across an edge
 
 
 class Cues(NamedTuple):
@@ -32,14 +33,15 @@ class Cues(NamedTuple):
 def find_cues(pieces: Pieces, concepts: Concepts) -> Cues:
     bands = likeness_bands(pieces, concepts, LONGEST + 1)
     overall = bands["overall"]
-    # Near 1 at an edge that nothing close by resembles across, and 0 at the video's end.
-    breaks = np.nan_to_num(1 / (1 + np.exp(2.5 * (best_across(overall, 3) - 0.2))))
-    edges = [*_timing(pieces), *_montage(breaks, _quick(pieces.lengths_s))]
+    breaks = np.nan_to_num(_under(best_across(overall, 3), _BREAK))
+    # Length says nothing where a shot comes back: a slow dialogue is still one scene.
+    doubt = np.nan_to_num(_under(best_across(overall, 4), _SAME_SHOT), nan=1)
+    edges = [*_timing(pieces, doubt), *_montage(breaks, _quick(pieces.lengths_s))]
     for band in bands.values():
         edges += [best_across(band, 1), best_across(band, 4), mean_across(band, 2)]
     members = first_pieces(len(pieces), min(len(pieces), LONGEST)).clip(0)
     spans = [
-        *_shape(members, pieces, concepts),
+        *_shape(members, pieces, doubt, concepts.card_chance(pieces.siglip)),
         *_cohesion(members, overall),
         *_loose_ends(members, breaks, _quick(pieces.lengths_s)),
         *_surroundings(members, overall),
@@ -47,13 +49,13 @@ def find_cues(pieces: Pieces, concepts: Concepts) -> Cues:
     return Cues(*(np.nan_to_num(np.stack(cues, -1, dtype=np.float32)) for cues in (edges, spans)))
 
 
-def _timing(pieces: Pieces) -> list[np.ndarray]:
+def _timing(pieces: Pieces, doubt: np.ndarray) -> list[np.ndarray]:
     before_s, after_s = pieces.lengths_s, np.roll(pieces.lengths_s, -1)
     shorter_s = np.minimum(before_s, after_s)
+    lengths = [*map(_against_usual, (before_s, after_s, shorter_s)), _held(shorter_s)]
     near_the_end = np.exp((pieces.edges_s[1:] - pieces.edges_s[-1]) / 4)
     is_gradual = np.append(np.diff(pieces.shot) == 0, False)
-    lengths = map(log_length, (before_s, after_s, shorter_s))
-    return [*lengths, _held(shorter_s), near_the_end, is_gradual]
+    return [*(doubt * length for length in lengths), near_the_end, is_gradual]
 
 
 def _montage(breaks: np.ndarray, quick: np.ndarray) -> list[np.ndarray]:
@@ -64,13 +66,15 @@ def _montage(breaks: np.ndarray, quick: np.ndarray) -> list[np.ndarray]:
     return [breaks, breaks * quick * next_quick, run_before + run_after, run_before * run_after]
 
 
-def _shape(members: np.ndarray, pieces: Pieces, concepts: Concepts) -> list[np.ndarray]:
+def _shape(
+    members: np.ndarray, pieces: Pieces, doubt: np.ndarray, cards: np.ndarray
+) -> list[np.ndarray]:
     """One shot is a scene if it is held, or is a card."""
     count = np.broadcast_to(np.arange(members.shape[1]) + 1, members.shape)
-    lengths_s = pieces.edges_s[1:, None] - pieces.edges_s[members]
-    alone, length = count == 1, log_length(lengths_s)
-    glimpse = _quick(lengths_s) * (1 - concepts.card_chance(pieces.siglip)[:, None])
-    return [np.log(count), length, alone, alone * length, alone * glimpse, alone * _held(lengths_s)]
+    lengths_s, apart = pieces.lengths_s, (doubt + np.roll(doubt, 1)) / 2
+    glimpse = _quick(lengths_s) * (1 - cards)
+    of_one = [apart * _against_usual(lengths_s), apart * _held(lengths_s), glimpse]
+    return [np.log(count), count == 1, *((count == 1) * cue[:, None] for cue in of_one)]
 
 
 def _cohesion(members: np.ndarray, band: np.ndarray) -> list[np.ndarray]:
@@ -112,6 +116,14 @@ def _surroundings(members: np.ndarray, band: np.ndarray) -> list[np.ndarray]:
     to_previous = np.nan_to_num(np.cumsum(looking_ahead(band), axis=1)[members - 1, k])
     around = from_next[:, k + 1]
     return [(to_next + to_previous) / (k + 1), *(around * size for size in (k == 0, k == 1, k > 1))]
+
+
+def _under(likeness: np.ndarray, level: float) -> np.ndarray:
+    return 1 / (1 + np.exp(2.5 * (likeness - level)))
+
+
+def _against_usual(lengths_s: np.ndarray) -> np.ndarray:
+    return log_length(lengths_s) - np.log(_USUAL_S)
 
 
 def _quick(lengths_s: np.ndarray) -> np.ndarray:

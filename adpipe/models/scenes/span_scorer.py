@@ -3,6 +3,9 @@
 import torch
 from torch import nn
 
+# Gains around the hidden layer: it sees its inputs at full size, and speaks softly.
+_HIDDEN_IN, _HIDDEN_OUT = 4.0, 0.05
+
 
 class Standardise(nn.Module):
     """Centres and scales inputs, by figures that are set from the training videos."""
@@ -39,8 +42,6 @@ class SpanScorer(nn.Module):
 
     def forward(self, edges: torch.Tensor, spans: torch.Tensor) -> torch.Tensor:
         edges = self.edge_inputs(edges)
-        ends = self.edge(edges) + HID * self.from_hidden(torch.relu(HIN * self.hidden(edges)))
+        hidden = _HIDDEN_OUT * torch.relu(_HIDDEN_IN * self.hidden(edges))
+        ends = self.edge(edges) + self.from_hidden(hidden)
         return ends + self.span(self.span_inputs(spans))[..., 0]
-
-
-HID, HIN = 0.2, 4.0

@@ -10,6 +10,8 @@ from adpipe.models.scenes.concepts import MATCH_SPREAD, Concepts, pooled_matches
 from adpipe.models.scenes.pieces import Pieces, log_length
 from adpipe.models.scenes.span_scorer import Standardise
 
+_TRUST, _TRUST_SPREAD = 1.8, 0.5  # the prior on the weight of the zero-shot answer
+_CONTEXT_S = 30.0  # on each side of a scene: all of an ad
 _UNSEEN = 0.1  # the weight of a piece that does not hold the frame which `siglip` saw
 
 
@@ -18,6 +20,7 @@ class SceneSummary(NamedTuple):
 
     siglip: np.ndarray
     dino: np.ndarray
+    context: np.ndarray  # `siglip` of the video around it
     kinds: np.ndarray
     form: np.ndarray  # its length, pace, variety, and place in the video
     matches: np.ndarray  # to each tag's phrases
@@ -42,11 +45,8 @@ class Tagger(nn.Module):
 
     def forward(self, inputs: torch.Tensor, matches: torch.Tensor) -> torch.Tensor:
         usual = self.phrases @ self.inputs.centre[: self.phrases.shape[1]]
-        zero_shot = (TRUST + 0.5 * self.trust) * (matches - usual) / MATCH_SPREAD
+        zero_shot = (_TRUST + _TRUST_SPREAD * self.trust) * (matches - usual) / MATCH_SPREAD
         return zero_shot + self.inputs(inputs) @ self.weight.T + self.bias
-
-
-TRUST = 1.8
 
 
 def summarise(
@@ -60,6 +60,7 @@ def summarise(
         (
             np.average(pieces.siglip[run], 0, weights[run]),
             np.average(pieces.dino[run], 0, weights[run]),
+            _context(pieces, run),
             pooled_matches(kinds[run], weights[run]),
             _form(pieces, places, run),
             pooled_matches(matches[run], weights[run]),
@@ -67,6 +68,12 @@ def summarise(
         for run in map(slice, first.tolist(), (last + 1).tolist())
     ]
     return SceneSummary(*(np.array(column, np.float32) for column in zip(*rows, strict=True)))
+
+
+def _context(pieces: Pieces, run: slice) -> np.ndarray:
+    reach_s = pieces.edges_s[[run.start, run.stop]] + [-_CONTEXT_S, _CONTEXT_S]
+    around = slice(*np.searchsorted(pieces.edges_s, reach_s))
+    return pieces.siglip[around].mean(axis=0)
 
 
 def _form(pieces: Pieces, places: np.ndarray, run: slice) -> list[float]:

@@ -7,9 +7,8 @@ piece `last`. Time and memory grow with pieces x longest.
 import numpy as np
 
 IMPOSSIBLE = -1e4  # a score that exp() takes to 0, without the NaNs that infinity brings
-# A guess raises F1 when its chance is over half of that F1.
-BOUNDARY_COST = 0.38
-SCENE_WORTH = 0.3
+_BOUNDARY_COST = 0.38  # a guess raises F1 when its chance is over about half of that F1
+_SCENE_WORTH = 0.3  # of a scene that is exactly right, in boundaries
 
 
 def first_pieces(pieces: int, longest: int) -> np.ndarray:
@@ -69,7 +68,7 @@ def choose_scenes(chances: np.ndarray, edges_s: np.ndarray) -> tuple[np.ndarray,
 
     That is not the likeliest tiling: it counts the boundaries and scenes that should prove right.
     """
-    gains = chances.sum(axis=1, keepdims=True) - BOUNDARY_COST + SCENE_WORTH * chances
+    gains = chances.sum(axis=1, keepdims=True) - _BOUNDARY_COST + _SCENE_WORTH * chances
     first, last = best_tiling(gains)
     scores = [match_chance(chances, edges_s, *span) for span in zip(first, last, strict=True)]
     return first, last, np.array(scores)

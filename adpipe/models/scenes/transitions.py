@@ -9,7 +9,7 @@ from adpipe.store.feature_rows import FeatureRows
 
 SLIVER_S = 0.4  # a shorter shot joins its neighbour
 SHORTEST_PIECE_S = 0.9  # of a split shot. Nearer a cut, a change is mostly a flash of another shot.
-LEAST_CHANGE = 0.3  # one less the overlap of the colours before and after
+LEAST_CHANGE = 0.25  # one less the overlap of the colours before and after
 _NEAR_S, _FAR_S = 0.2, 0.8  # colours are compared between these distances from a moment
 _BLOCK_STEPS = 2000  # bounds memory in a long shot
 
@@ -27,12 +27,12 @@ def piece_edges(shots: FeatureRows, colours: FeatureRows) -> np.ndarray:
 
 
 def _transitions(
-    times_s: np.ndarray, pictures: np.ndarray, start_s: float, end_s: float
+    times_s: np.ndarray, pixels: np.ndarray, start_s: float, end_s: float
 ) -> list[float]:
     """The moments of greatest change in one shot, none near another or near the shot's ends."""
     if len(times_s) < 2:
         return []
-    bins = colour_bins(pictures)
+    bins = colour_bins(pixels)
     blocks = pairwise([*range(0, len(times_s), _BLOCK_STEPS), len(times_s)])
     change, jump = np.hstack([_changes(times_s, bins, *block) for block in blocks])
     found: list[float] = []

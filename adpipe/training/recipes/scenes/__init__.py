@@ -4,9 +4,11 @@ from collections.abc import Mapping
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from adpipe.encoders.feature import Device
+from adpipe.errors import InputError
 from adpipe.models.scenes.concepts import Concepts
 from adpipe.models.scenes.cues import find_cues
 from adpipe.models.scenes.pieces import FEATURES, Pieces
@@ -22,6 +24,7 @@ from adpipe.training.recipe import (
     RecipeSettings,
     ScenePrediction,
     Trained,
+    Weights,
 )
 from adpipe.training.recipes.scenes import priors
 from adpipe.training.recipes.scenes.objectives import (
@@ -33,6 +36,7 @@ from adpipe.training.recipes.scenes.objectives import (
 )
 from adpipe.training.run import Run
 from adpipe.training.weights import prefixed, unprefixed
+from adpipe.truth.vocabulary import distinct_tags, same_tag_key
 
 SAMPLED_VIDEOS = 200  # set the scale of the networks' inputs
 MOST_PIECES_A_BATCH = 20_000
@@ -44,40 +48,49 @@ class Settings(RecipeSettings):
     validation_share: float = Field(0, ge=0, lt=1)
     batch_size: PositiveInt = 20
     firmness: PositiveFloat = 1.0  # how closely weights keep to the prior
-    initial_firmness: PositiveFloat = 2.0  # and how much more closely to those of --init
+    initial_firmness: PositiveFloat = 4.0  # and to what the model of --init has learned
     tag_threshold: float = Field(0.4, gt=0, lt=1)  # a scene's tags of this chance are selected
 
 
 def train(run: Run[Settings]) -> Trained:
-    settings = run.settings
-    if run.initial:
-        concepts = Concepts(**unprefixed("concepts", run.initial.weights))
-        scorer, tags = (unprefixed(name, run.initial.weights) for name in ("scorer", "tagger"))
-    else:
-        concepts = embed_concepts()
-        sampled = run.train[:: len(run.train) // SAMPLED_VIDEOS + 1]
-        samples = [priors.sample_of(example, pieces_of(example)) for example in sampled]
-        scorer = priors.new_scorer(samples, concepts, run.seed)
-        tags = priors.tagger_inputs(samples, concepts)
-    known_tags = run.initial.tags if run.initial else ()
-    tags = priors.tag_rows(run.tags, run.train, concepts, tags, known_tags)
-
-    firmness = settings.firmness * (settings.initial_firmness if run.initial else 1)
-    share = firmness / len(run.train)
+    settings, known_tags = run.settings, run.initial.tags if run.initial else ()
+    start = run.initial.weights if run.initial else _new_weights(run)
+    concepts = Concepts(**unprefixed("concepts", start))
     schedule = Schedule(settings.epochs, settings.batch_size, most_rows=MOST_PIECES_A_BATCH)
-    if not run.initial or any(example.truth.scenes for example in run.train):
-        scorer = run.fit(
-            "scorer", TilingObjective(concepts, scorer, share, RATES[0]), schedule
-        ).weights
-    tags = run.fit(
-        "tagger", TagObjective(concepts, tags, share, RATES[1], run.tags), schedule
-    ).weights
-    return Trained(
-        prefixed("concepts", vars(concepts)) | prefixed("scorer", scorer) | prefixed("tagger", tags)
+
+    def firmness(was_trained: ArrayLike) -> np.ndarray:
+        return np.where(was_trained, settings.initial_firmness, settings.firmness) / len(run.train)
+
+    scorer = unprefixed("scorer", start)
+    if _has_scenes(run):
+        tiling = TilingObjective(concepts, scorer, firmness([run.initial is not None]))
+        scorer = run.fit("scorer", tiling, schedule).weights
+    tags = priors.tag_rows(run.tags, run.train, concepts, unprefixed("tagger", start), known_tags)
+    known = distinct_tags(known_tags)
+    is_known = [same_tag_key(tag) in known for tag in run.tags]
+    tagging = TagObjective(concepts, tags, firmness(is_known), run.tags)
+    tags = run.fit("tagger", tagging, schedule).weights
+    return Trained(start | prefixed("scorer", scorer) | prefixed("tagger", tags))
+
+
+def _new_weights(run: Run[Settings]) -> Weights:
+    if not _has_scenes(run):
+        raise InputError(
+            "the truth has tags but no scenes, so it cannot teach where scenes end: "
+            "add `--init starter` to keep the starter's boundaries"
+        )
+    concepts = embed_concepts()
+    sampled = run.train[:: len(run.train) // SAMPLED_VIDEOS + 1]
+    samples = [priors.sample_of(example, pieces_of(example)) for example in sampled]
+    return (
+        prefixed("concepts", vars(concepts))
+        | prefixed("scorer", priors.new_scorer(samples, concepts, run.seed))
+        | prefixed("tagger", priors.tagger_inputs(samples, concepts))
     )
 
 
-RATES = [0.1, 0.03]
+def _has_scenes(run: Run[Settings]) -> bool:
+    return any(example.truth.scenes for example in run.train)
 
 
 def predictor(model: Model[Settings], device: Device) -> Predictor:

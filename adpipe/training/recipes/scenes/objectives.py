@@ -4,7 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -50,8 +50,10 @@ class NearPrior(Objective):
 
     concepts: Concepts
     prior: Weights
-    firmness: float  # the prior's precision, shared out among the videos
-    rate: float
+    # The prior's precision, shared out among the videos: one figure, or one for each output.
+    firmness: np.ndarray
+    rate: ClassVar[float]
+    revision = 5  # raise it when a cue, a summary or a network changes
 
     def reads(self) -> Sequence[str]:
         return FEATURES
@@ -63,13 +65,15 @@ class NearPrior(Objective):
         return (1 + math.cos(math.pi * epoch / epochs)) / 2
 
     def loss(self, network: Any, batch: Batch) -> tuple[torch.Tensor, float]:
-        videos = len(batch["rows"])
-        distance = sum(
-            (value - torch.tensor(self.prior[name], device=value.device)).square().sum()
+        videos, device = len(batch["rows"]), batch["rows"].device
+        firmness = torch.tensor(self.firmness, dtype=torch.float32, device=device).view(-1, 1)
+        moves = (
+            (value - torch.tensor(self.prior[name], device=device)).view(len(value), -1)
             for name, value in network.named_parameters()
         )
+        penalty = sum((firmness * move.square()).sum() for move in moves) / 2
         with torch.autocast("cuda", enabled=False):  # too small to gain, and sums need the range
-            return self.misfit(network, batch) + videos * self.firmness * distance / 2, videos
+            return self.misfit(network, batch) + videos * penalty, videos
 
     @abstractmethod
     def misfit(self, network: Any, batch: Batch) -> torch.Tensor:
@@ -78,6 +82,10 @@ class NearPrior(Objective):
 
 @dataclass(frozen=True)
 class TilingObjective(NearPrior):
+    """The chance of all tilings that agree with the truth, so that gaps in it teach nothing."""
+
+    rate = 0.2
+
     def preparation(self) -> Any:
         return self.concepts
 
@@ -113,7 +121,7 @@ class TilingObjective(NearPrior):
         scores = network(batch["edges"], batch["spans"])
         limited = torch.where(batch["allowed"], scores.detach(), IMPOSSIBLE).flatten(0, 1)
         chances, totals = span_chances(limited.cpu().numpy())
-        # The gradient of a log sum over tilings is each span's chance, so autograd is spared the loop.
+        # The gradient of a log sum over tilings is each span's chance, which spares autograd.
         slopes = torch.tensor(np.subtract(*np.split(chances, 2))).to(scores)
         return (slopes * (scores - scores.detach())).sum() + np.subtract(*np.split(totals, 2)).sum()
 
@@ -140,6 +148,7 @@ def agreeing_spans(truth: VideoTruth, pieces: Pieces, longest: int) -> np.ndarra
 @dataclass(frozen=True)
 class TagObjective(NearPrior):
     tags: Sequence[str]
+    rate = 0.08
 
     def preparation(self) -> Any:
         return self.concepts, self.tags, self.prior["phrases"]

@@ -13,7 +13,7 @@ from adpipe.models.scenes.concepts import Concepts
 from adpipe.models.scenes.cues import find_cues
 from adpipe.models.scenes.pieces import Pieces
 from adpipe.models.scenes.span_scorer import SpanScorer
-from adpipe.models.scenes.tagger import summarise
+from adpipe.models.scenes.tagger import SceneSummary, summarise
 from adpipe.training.example import Example
 from adpipe.training.phrases import embed_tags
 from adpipe.training.recipe import Weights
@@ -21,9 +21,9 @@ from adpipe.training.scene_targets import scene_targets
 from adpipe.training.weights import weights_of
 from adpipe.truth.vocabulary import same_tag_key
 
-# How far a typical input moves a logit, before any data: one cue, or a whole group of a summary.
-EDGE_CUE, SPAN_CUE = 0.18, 0.45
-SIGLIP, DINO, KINDS, FORM = 2.0, 1.7, 1.0, 1.0
+# The scales of inputs: of each standardised cue, and of embeddings as they come.
+_EDGE_CUE, _SPAN_CUE, _KIND, _FORM = 0.18, 0.45, 0.25, 0.5
+_SIGLIP, _DINO, _CONTEXT = 3.0, 2.3, 2.0
 _LEAST_SPREAD = 0.01  # an input that never varied in training must not explode later
 _TAG_ROWS = ("phrases", "weight", "trust", "bias")
 
@@ -50,23 +50,24 @@ def new_scorer(samples: Sequence[Sample], concepts: Concepts, seed: int) -> Weig
     return weights_of(SpanScorer(edges.shape[1], spans.shape[1])) | {
         "edge.bias": np.full(1, -1, np.float32),
         "edge_inputs.centre": edges.mean(axis=0),
-        "edge_inputs.scale": EDGE_CUE / _spread(edges),
+        "edge_inputs.scale": _EDGE_CUE / _spread(edges),
         "span_inputs.centre": spans.mean(axis=0),
-        "span_inputs.scale": SPAN_CUE / _spread(spans),
+        "span_inputs.scale": _SPAN_CUE / _spread(spans),
     }
 
 
 def tagger_inputs(samples: Sequence[Sample], concepts: Concepts) -> Weights:
-    summaries = [summarise(*sample, concepts, concepts.kinds)[:-1] for sample in samples]
-    siglip, dino, kinds, form = map(np.vstack, zip(*summaries, strict=True))
+    summaries = [summarise(*sample, concepts, concepts.kinds) for sample in samples]
+    scenes = SceneSummary(*map(np.vstack, zip(*summaries, strict=True)))
     scales = [
-        np.full(siglip.shape[1], SIGLIP / 0.5),
-        np.full(dino.shape[1], DINO / 0.75),
-        KINDS / _spread(kinds) / np.sqrt(kinds.shape[1]),
-        FORM / _spread(form) / np.sqrt(form.shape[1]),
+        np.full(scenes.siglip.shape[1], _SIGLIP),
+        np.full(scenes.dino.shape[1], _DINO),
+        np.full(scenes.context.shape[1], _CONTEXT),
+        _KIND / _spread(scenes.kinds),
+        _FORM / _spread(scenes.form),
     ]
-    centre = np.hstack([siglip, dino, kinds, form]).mean(axis=0)
-    return {"inputs.centre": centre, "inputs.scale": np.hstack(scales, dtype=np.float32)}
+    scale = np.hstack(scales, dtype=np.float32)
+    return {"inputs.centre": scenes.inputs.mean(axis=0), "inputs.scale": scale}
 
 
 def tag_rows(
@@ -76,7 +77,7 @@ def tag_rows(
     earlier: Weights,
     earlier_tags: Sequence[str],
 ) -> Weights:
-    """A tagger's weights for `tags`. Those that `earlier` knows carry on; the rest are zero-shot."""
+    """A tagger for `tags`. Those that `earlier` knows carry on, and the rest start zero-shot."""
     rows = {
         same_tag_key(tag): [earlier[name][number] for name in _TAG_ROWS]
         for number, tag in enumerate(earlier_tags)

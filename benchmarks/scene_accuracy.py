@@ -1,0 +1,164 @@
+"""How well the recipe `scenes` does, cross-validated by video on the shared ads.
+
+    python benchmarks/scene_accuracy.py DATA [--work DIR]
+
+DATA holds ads/. Features and fits are kept in DIR, so a second run is quick.
+"""
+
+import argparse
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from adpipe.catalog import list_catalog
+from adpipe.cli.text_tables import print_table
+from adpipe.encoders.feature import Device
+from adpipe.metrics.ranking import mean_average_precision
+from adpipe.models.scenes.pieces import FEATURES
+from adpipe.pipelines.options import RunOptions
+from adpipe.pipelines.train import train
+from adpipe.pipelines.train_request import TrainRequest
+from adpipe.pipelines.training_set import examples_of
+from adpipe.store.feature_rows import FeatureRows
+from adpipe.store.features import FeatureStore
+from adpipe.store.location import Location
+from adpipe.store.models import ModelFolder
+from adpipe.training import scoring, splits
+from adpipe.training.phrases import embed_names
+from adpipe.training.recipe import Model, ScenePrediction, load_predictor
+from adpipe.training.recipes.scenes import recipe
+from adpipe.training.run import Run
+from adpipe.training.zero_shot import ZeroShotTagger
+from adpipe.truth import read_truth
+from adpipe.truth.vocabulary import english_name, read_vocabulary
+
+FIGURES = ("avg_map", "boundary_f1", "scene_f1", "score")
+FOLDS, SEEDS, PAPER_SEEDS = 5, range(5), range(2)
+FURTHER_VIDEOS = 20
+# Scaled down to suit one core.
+PAPER = ("features=resnet50,inception,length", "hidden=32", "batch_size=16", "patience=5")
+OPTIONS = RunOptions(runner="local")
+
+
+def main(data, work):
+    ads, store = Location.of(Path(data, "ads")), FeatureStore(Location.of(Path(work, "store")))
+    request = TrainRequest(
+        "scenes", ads / "videos", ads / "truth.json", store, None, ads / "label_id.txt", folds=FOLDS
+    )
+    ours = cross_validate(request, SEEDS)
+    paper = cross_validate(replace(request, recipe="boundary-tag", settings=PAPER), PAPER_SEEDS)
+    print_figures("recipe", {"scenes": ours, "boundary-tag": paper})
+    print_figures("one fold alone", {"scenes": [fold for run in ours for fold in run["folds"]]})
+    print_by_tag(ours)
+
+    tags, entries = read_vocabulary(request.tags), list_catalog(request.catalog).entries
+    truth = read_truth(
+        request.truth, "scenes", vocabulary=tags, video_ids=[entry.video_id for entry in entries]
+    )
+    examples = examples_of(entries, truth, request.catalog, store, FEATURES, (), OPTIONS, None)
+    run = Run(recipe.settings(), examples, (), store, truth.tags, pool=examples)
+    trials = [further_videos(replace(run, seed=seed)) for seed in SEEDS]
+    print_figures("model", {name: [trial[name] for trial in trials] for name in trials[0]})
+    print_zero_shot(examples, truth.tags)
+    print_joined(examples)
+
+
+def cross_validate(request, seeds):
+    results = (train(replace(request, seed=seed), OPTIONS) for seed in seeds)
+    return [result.metrics["cross_validation"] for result in results]
+
+
+def further_videos(run):
+    """In each fold, a starter learns from all but twenty of the training videos."""
+
+    def trained(examples, initial=None):
+        result = recipe.train(replace(run, train=examples, initial=initial))
+        return Model(run.settings, run.tags, result.weights, result.learned)
+
+    predicted = {}
+    for others, held in splits.folds(run.train, FOLDS, run.seed):
+        rest, further = splits.hold_out(others, FURTHER_VIDEOS / len(others), run.seed)
+        starter = trained(rest)
+        models = {
+            "the starter": starter,
+            "twenty alone": trained(further),
+            "starter, then 20": trained(further, starter),
+        }
+        for name, model in models.items():
+            predicted.setdefault(name, []).extend(
+                scoring.predict("scenes", model, held, run.workers)
+            )
+    return {name: scoring.measure("scenes", rows, run.tags) for name, rows in predicted.items()}
+
+
+def print_figures(heading, runs):
+    def spread(values):
+        return f"{np.mean(values):.3f} ± {np.std(values, ddof=1):.3f}"
+
+    rows = [
+        [name, len(each), *(spread([run[figure] for run in each]) for figure in FIGURES)]
+        for name, each in runs.items()
+    ]
+    print_table([heading, "runs", *FIGURES], rows)
+
+
+def print_by_tag(runs):
+    columns = ("average_precision", "precision", "recall")
+    rows = [
+        [
+            english_name(tag),
+            first["true_count"],
+            *(np.mean([run["by_tag"][tag][column] or 0.0 for run in runs]) for column in columns),
+        ]
+        for tag, first in runs[0]["by_tag"].items()
+    ]
+    print_table(["tag", "scenes", *columns], sorted(rows, key=lambda row: -row[2]))
+
+
+def print_zero_shot(examples, tags):
+    """Every tag as if the model did not know it, from its bare name, on the true scenes."""
+    true = np.array([[tag in s.tags for tag in tags] for e in examples for s in e.truth.scenes])
+    rows = []
+    for language, names in {"English": list(map(english_name, tags)), "Chinese": tags}.items():
+        tagger = ZeroShotTagger(embed_names(names))
+        found = [tagger(example.read("siglip"), true_scenes(example)) for example in examples]
+        scores, selected = map(np.vstack, zip(*found, strict=True))
+        ranking = mean_average_precision(true, scores)
+        precision, recall = true[selected].mean(), selected[true].mean()
+        rows.append([language, ranking, scores[selected].mean(), precision, recall])
+    print_table(["zero-shot", "mAP", "selected: mean score", "precision", "recall"], rows)
+
+
+def print_joined(examples):
+    """The starter, which has seen these ads, on all of them as one long video."""
+    predict = load_predictor(ModelFolder.starter("scenes"), Device())
+    videos = [example.features() for example in examples]
+    starts_s = np.cumsum([0, *(video["shots"].end_s[-1] for video in videos)])
+    joined = {
+        name: FeatureRows.join(
+            [
+                replace(video[name], start_s=video[name].start_s + s, end_s=video[name].end_s + s)
+                for video, s in zip(videos, starts_s, strict=False)
+            ]
+        )
+        for name in FEATURES
+    }
+    true = sum(len(example.truth.scenes) for example in examples)
+    row = [round(starts_s[-1] / 60), len(joined["siglip"]), true, len(predict(joined).score)]
+    print_table(["joined: minutes", "shots", "true scenes", "scenes found"], [row])
+
+
+def true_scenes(example):
+    start_s, end_s = np.array([scene[:2] for scene in example.truth.scenes]).T
+    no_tags = np.zeros((len(start_s), 0))
+    return ScenePrediction(start_s, end_s, np.ones(len(start_s)), no_tags, no_tags > 0)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir(), "adpipe-scenes"))
+    arguments = parser.parse_args()
+    main(arguments.data, arguments.work)
