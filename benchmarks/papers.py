@@ -65,7 +65,7 @@ def print_recipes(request, options, side):
             scores.metrics[side][key] for key in ("avg_map", "boundary_f1", "scene_f1", "score")
         ]
         rows.append([recipe, *figures, progress.summary()])
-    print_table(["recipe", "avg mAP", "B-F1", "S-F1", "product", "fits made now"], rows)
+    print_table(["recipe", "avg mAP", "B-F1", "S-F1", "product", "new fits"], rows)
 
 
 class Endings(TrainProgress):
@@ -83,7 +83,7 @@ class Endings(TrainProgress):
         if not self.fits:
             return "none"
         epochs, early = zip(*self.fits.values(), strict=True)
-        return f"{sum(early)} of {len(early)} stopped early, at {min(epochs)}-{max(epochs)}"
+        return f"{sum(early)}/{len(early)} early, at {min(epochs)}-{max(epochs)}"
 
 
 def with_test_split(request):

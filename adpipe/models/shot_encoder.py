@@ -36,8 +36,13 @@ class ShotEncoder(nn.Module):
         )
 
     def forward(self, shots: Mapping[str, Tensor]) -> Tensor:
-        parts = [branch(shots[name]).float() for name, branch in self.branches.items()]
+        parts = [_scaled(branch(shots[name]).float()) for name, branch in self.branches.items()]
         return self.dropout(torch.cat(parts, dim=1))
+
+
+def _scaled(part: Tensor) -> Tensor:
+    """Vectors get unit length: raw, one step at the paper's rate saturates the LSTM's gates."""
+    return part if part.shape[1] == 1 else nn.functional.normalize(part, eps=1e-3)
 
 
 class Submodel(nn.Module):
