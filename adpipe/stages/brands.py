@@ -23,7 +23,7 @@ _SPOKEN = {"&": "and", "+": "plus", "dot": "", "vee": "v", "pee": "p", "en": "n"
     for digit, word in enumerate("zero one two three four five six seven eight nine".split())  # noqa: SIM905
 }
 _ALIKE = {"ph": "f", "th": "d", "ee": "i", "c": "k", "q": "k", "x": "ks", "z": "s", "y": "i"}
-_SPELLING = re.compile("|".join(_ALIKE))
+_SPELLING = re.compile("(?!^th)(?:" + "|".join(_ALIKE) + ")")  # "the ..." starts too much
 _DOUBLED = re.compile(r"([a-z])\1+")
 _INTRODUCES = frozenset({"by", "from", "to", "at", "with", "thanks", "sponsor", "try", "visit"})
 
@@ -64,9 +64,9 @@ class BrandMatcher:
             mention = self._mention(words[index : index + MOST_WORDS])
             if mention:
                 everyday = mention.words == 1 and _may_be_everyday(written, index)
-                votes[mention.brand] += 1 if everyday else 3 if mention.exact else 2
+                votes[mention.brand] += 1 if everyday else 4 if mention.exact else 3
             index += mention.words if mention else 1
-        return next((brand for brand, count in votes.most_common(1) if count > 1), None)
+        return next((brand for brand, count in votes.most_common(1) if count >= 3), None)
 
     def _mention(self, words: list[str]) -> _Mention | None:
         """The longest name that these words begin with."""
@@ -115,7 +115,7 @@ def _sound(letters: str) -> str:
 
 
 def _may_be_everyday(words: list[str], index: int) -> bool:
-    """Such a word must be said twice to count."""
+    """Such a word must be said three times to count."""
     word = words[index]
     introduced = index > 0 and words[index - 1].lower() in _INTRODUCES
     return len(word) <= SHORT_NAME and word.isalpha() and word.islower() and not introduced

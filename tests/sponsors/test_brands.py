@@ -34,6 +34,8 @@ BRANDS = {name.strip(): [] for name in NAMES.split(",")} | {"AG1": ["Athletic Gr
         ("brought to you by honey", "Honey"),
         ("Shopify beats Squarespace, and Squarespace knows that Squarespace", "Squarespace"),
         ("stir in some honey", None),
+        ("honey on toast, and honey in tea", None),
+        ("this cord is long", None),
         ("listen on Spotify", None),
         ("discard the rest and have a go at it", None),
         ("pineapple stamps in a square", None),
