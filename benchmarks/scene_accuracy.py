@@ -84,7 +84,7 @@ def further_videos(run):
         models = {
             "the starter": starter,
             "twenty alone": trained(further),
-            "starter, then 20": trained(further, starter),
+            "with --init": trained(further, starter),
         }
         for name, model in models.items():
             predicted.setdefault(name, []).extend(
