@@ -23,6 +23,9 @@ def _build() -> "torch.nn.Module":
     import transformers
 
     class Embedder(torch.nn.Module):
+        mean: torch.Tensor
+        std: torch.Tensor
+
         def __init__(self) -> None:
             super().__init__()
             self.tower = transformers.Dinov2Model.from_pretrained(pretrained(WEIGHTS))

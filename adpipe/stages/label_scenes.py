@@ -49,14 +49,14 @@ class SceneLabeller:
         spans = list(zip(scenes.start_s.tolist(), scenes.end_s.tolist(), strict=True))
         scores, selected = self._tag_scores(scenes, features)
         sources = np.where(self._is_trained, "trained", "zero_shot").tolist()
-        return SceneRows(
-            _shot_rows(features["shots"], features.get("ocr", FeatureRows()).text),
-            [Segment(n, *span, float(scenes.score[n])) for n, span in enumerate(spans)],
-            [
-                Tag(n, *spans[n], self._tags[t], scores.item(n, t), selected.item(n, t), sources[t])
-                for n, t in np.argwhere(selected | (scores >= LOWEST_SCORE)).tolist()
-            ],
-        )
+        segments = [Segment(n, a, b, scenes.score.item(n)) for n, (a, b) in enumerate(spans)]
+        tags = [
+            Tag(n, a, b, self._tags[t], scores.item(n, t), selected.item(n, t), sources[t])
+            for n, (a, b) in enumerate(spans)
+            for t in np.flatnonzero(selected[n] | (scores[n] >= LOWEST_SCORE)).tolist()
+        ]
+        texts = features.get("ocr", FeatureRows()).text
+        return SceneRows(_shot_rows(features["shots"], texts), segments, tags)
 
     def _tag_scores(
         self, scenes: ScenePrediction, features: Mapping[str, FeatureRows]

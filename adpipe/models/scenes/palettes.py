@@ -43,9 +43,9 @@ def shares(bins: Bins, first: np.ndarray, after: np.ndarray) -> np.ndarray:
 
 
 def _bins(pixels: np.ndarray, lights: int, steps: np.ndarray) -> Bins:
-    lab = cv2.cvtColor(np.ascontiguousarray(pixels), cv2.COLOR_RGB2LAB)
+    lab: np.ndarray = cv2.cvtColor(np.ascontiguousarray(pixels), cv2.COLOR_RGB2LAB)
     levels, tints = np.arange(256), 2 * len(steps) + 1
-    light = (levels * lights // 256).astype(np.uint16)
-    tint = np.searchsorted([*-steps[::-1], *steps], levels - 128).astype(np.uint16)
+    light: np.ndarray = (levels * lights // 256).astype(np.uint16)
+    tint: np.ndarray = np.searchsorted([*-steps[::-1], *steps], levels - 128).astype(np.uint16)
     of_pixel = (light[lab[..., 0]] * tints + tint[lab[..., 1]]) * tints + tint[lab[..., 2]]
     return Bins(of_pixel, lights * tints**2)
