@@ -119,4 +119,4 @@ def features(store: Path, uri: Path, name: str, **settings: str) -> FeatureRows:
         from adpipe.media.jpeg import decode_jpegs
 
         return replace(rows, values=decode_jpegs(rows.values))
-    return replace(rows, values=rows.values.astype("float32"))
+    return replace(rows, values=rows.values.astype("f4")) if rows.values.dtype == "f2" else rows

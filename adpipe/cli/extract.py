@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 @click.option(
     "--features",
     type=Names(),
-    help="Of resnet50, inception, image, mel, ocr, frames, siglip, transcript, text.  "
-    "[default: those that the starter models use]",
+    help="Of resnet50, inception, image, mel, ocr, frames, siglip, dino, colours, transcript, "
+    "text.  [default: those that the starter models use]",
 )
 @scope_options
 @run_options
