@@ -6,7 +6,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from adpipe.models import segment_net
+from adpipe.models import segment_net, shot_cnns
 from adpipe.models.boundary_net import BoundaryNet
 from adpipe.models.nms import ShotRun, suppress
 from adpipe.models.pca import Pca
@@ -102,3 +102,19 @@ def test_gradients_reach_the_first_layer_of_both_cnns(count):
     encoded.sum().backward()
     assert encoded.shape == (count, encoder.width) == (count, 512 + 128 + 1)
     assert all(weight.grad.isfinite().all() for weight in encoder.parameters())
+
+
+def test_pictures_in_several_passes_give_the_same_gradient(monkeypatch):
+    network = shot_cnns.PictureCnn().eval()
+    pictures = torch.randint(256, (5, 16, 16, 3), dtype=torch.uint8)
+    first_layer = network.resnet.conv1.weight
+    whole = torch.autograd.grad(network(pictures).sum(), first_layer)
+    monkeypatch.setattr(shot_cnns, "PIXELS_A_PASS", 2 * 16 * 16)
+    parts = torch.autograd.grad(network(pictures).sum(), first_layer)
+    torch.testing.assert_close(parts, whole, atol=1e-3, rtol=1e-3)
+
+
+def test_the_scale_of_a_vector_feature_does_not_matter_but_the_length_does():
+    encoder = ShotEncoder({"resnet50": 2, "length": 1}, dropout=0)
+    shots = {"resnet50": torch.tensor([[30.0, 40], [0, 0]]), "length": torch.tensor([[7.0], [2]])}
+    torch.testing.assert_close(encoder(shots), torch.tensor([[0.6, 0.8, 7], [0, 0, 2]]))

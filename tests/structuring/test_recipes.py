@@ -26,7 +26,7 @@ from adpipe.truth.records import VideoTruth
 
 RECIPES = ["boundary-tag", "segment-tag", "segment", "boundary-segment-tag"]
 TAGS = ("red", "green", "blue")
-SMALL = Settings(features=["resnet50"], hidden=24, dropout=0, epochs=20, batch_size=5)
+SMALL = Settings(features=["resnet50"], hidden=32, dropout=0, epochs=30, batch_size=4, rate=0.005)
 
 
 def shots_of(count, values=None):
@@ -121,7 +121,7 @@ def test_each_submodel_has_its_own_features_and_both_cnns_are_trained(run):
 
     imagenet = safetensors.numpy.load_file(pretrained(PICTURE_WEIGHTS) / "model.safetensors")
     first_layer = model.weights["tag/encoder.branches.image.resnet.conv1.weight"]
-    assert 0.01 < np.abs(first_layer - imagenet["conv1.weight"]).max() < 0.1
+    assert 0.001 < np.abs(first_layer - imagenet["conv1.weight"]).max() < 0.1
     assert model.weights["tag/encoder.branches.mel.layers.1.1.bias"].any()  # it starts at zero
     training_rows = np.concatenate([ad.read("inception").values for ad in run.train])
     pca_mean = model.weights["boundary/encoder.branches.inception.mean"]

@@ -30,4 +30,7 @@ def best_tag_threshold(predict: Predictor, videos: Sequence[Example], tags: Sequ
     pooled = np.concatenate(scores)
     order = np.argsort(-pooled)
     f1 = 2 * np.concatenate(hits)[order].cumsum() / (np.arange(len(order)) + 1 + true_count)
-    return max(float(pooled[order[f1.argmax()]]), LOWEST_SCORE) if f1.any() else DEFAULT_THRESHOLD
+    if not f1.any():
+        return DEFAULT_THRESHOLD
+    last_in_and_first_out = pooled[order[f1.argmax() :][:2]]
+    return max(float(last_in_and_first_out.mean()), LOWEST_SCORE)
