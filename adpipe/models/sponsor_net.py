@@ -42,9 +42,8 @@ class _Input(nn.Module):
 
     def forward(self, values: torch.Tensor) -> torch.Tensor:
         # Whole channels and whole steps are dropped: neighbours would give away single values.
-        channels = F.dropout(self.project.weight.new_ones(values.shape[-1]), 0.25, self.training)
-        projected = F.linear(values.float(), self.project.weight * channels)
-        return F.dropout1d(projected, 0.1, self.training)
+        channels = F.dropout(torch.ones_like(values[:, :1]).float(), 0.25, self.training)
+        return F.dropout1d(self.project(values * channels), 0.1, self.training)
 
 
 class _Block(nn.Module):

@@ -106,4 +106,4 @@ def test_calibration_recovers_true_chances():
     right = rng.random(4000) < true.chances(evidence)
     fitted = Calibration().refitted(evidence, right, right.sum())
     assert abs(fitted.chances(evidence) - true.chances(evidence)).mean() < 0.02
-    assert 0.25 < fitted.threshold < 0.5
+    assert 0.25 < fitted.threshold <= 0.5

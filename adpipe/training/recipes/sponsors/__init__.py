@@ -32,7 +32,7 @@ FINE_TUNING_RATE_FACTOR = 0.25
 
 
 class Settings(RecipeSettings):
-    epochs: PositiveInt = 12
+    epochs: PositiveInt = 16
     validation_share: float = Field(0, ge=0, lt=1)  # the members hold out videos for each other
     features: tuple[Literal["text", "siglip", "mel"], ...] = Field(("text",), min_length=1)
     members: int = Field(5, ge=1, le=20)
@@ -61,9 +61,10 @@ def train(run: Run[Settings]) -> Trained:
     calibration = Calibration(**initial.learned) if initial else Calibration()
     checks = []
     for member, (learn, held) in enumerate(_shares(run)):
+        start = _start(objective, initial, member) if initial else None
         fitted = run.fit(
             f"member-{member + 1}", objective, schedule, train=learn, validation=(),
-            seed=run.seed * 100 + member, initial=initial and _start(objective, initial, member),
+            seed=run.seed * 100 + member, initial=start,
         )  # fmt: skip
         halves = {name: array.astype(np.float16) for name, array in fitted.weights.items()}
         weights |= prefixed(f"member/{member}", halves)

@@ -11,6 +11,9 @@ from adpipe.models.sponsor_spans import EVIDENCE
 # How many candidates' worth of trust the earlier calibration gets: few videos barely move it.
 _PRIOR_STRENGTH = 5.0
 _FEWEST_READS = 30  # to choose a threshold from
+# F1 is flat near its peak, and a false span skips real content: take the strict end of the plateau.
+_F1_SLACK = 0.01
+_HIGHEST_THRESHOLD = 0.45  # breaks of produced commercials have unsure edges, and score about 0.5
 
 
 @dataclass(frozen=True)
@@ -18,7 +21,7 @@ class Calibration:
     """A logistic regression. The defaults are roughly what YouTube's sponsor reads give."""
 
     weights: tuple[float, ...] = (0.5, 0.15, 0.15, 0.05, -0.3)  # the last is the bias
-    threshold: float = 0.35
+    threshold: float = 0.4
 
     def chances(self, evidence: np.ndarray) -> np.ndarray:
         """From (candidates, EVIDENCE)."""
@@ -36,10 +39,11 @@ class Calibration:
         fitted = Calibration(tuple(weights.round(4).tolist()), self.threshold)
         if reads < _FEWEST_READS or not right.any():
             return fitted
-        # With calibrated chances, F1 is highest where the threshold is half of it.
-        found = right[np.argsort(-fitted.chances(evidence))].cumsum()
-        best_f1 = (2 * found / (np.arange(1, len(found) + 1) + reads)).max()
-        return Calibration(fitted.weights, round(float(best_f1) / 2, 3))
+        chances = fitted.chances(evidence)
+        order = np.argsort(-chances)
+        f1 = 2 * right[order].cumsum() / (np.arange(1, len(order) + 1) + reads)
+        strictest = chances[order][np.argmax(f1 >= f1.max() - _F1_SLACK)]
+        return Calibration(fitted.weights, round(min(float(strictest), _HIGHEST_THRESHOLD), 3))
 
 
 def _with_bias(evidence: np.ndarray) -> np.ndarray:

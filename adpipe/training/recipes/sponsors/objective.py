@@ -30,7 +30,7 @@ class SponsorObjective(Objective):
     hidden: int
     rate: float
     crops_an_item: int
-    revision: ClassVar[int] = 2
+    revision: ClassVar[int] = 3
 
     def reads(self) -> Sequence[str]:
         return [*self.scales, *(["transcript"] if "text" in self.scales else [])]

@@ -13,11 +13,11 @@ from adpipe.training.recipes.sponsors.written import Passages
 T = TypeVar("T")
 
 CROP = 192  # steps
-WRITTEN_SHARE = 0.25
-SPLICED_SHARE = 0.1
-CLEAN_SHARE = 0.25  # the rest are around a read, as it was
-CLIP_SHARE = 0.25
-MOST_BLUR = 0.7
+WRITTEN_SHARE = 0.13
+SPLICED_SHARE = 0.05
+CLEAN_SHARE = 0.27  # the rest are around a read, as it was
+CLIP_SHARE = 0.15
+MOST_BLUR = 0.55
 JITTER = 0.06
 _LEAST_HOST = 16
 
@@ -105,4 +105,4 @@ class Splicer:
         return Strip.join([self._any(strips) for _ in range(self.rng.integers(most) + 1)])
 
     def _any(self, choices: Sequence[T]) -> T:
-        return choices[self.rng.integers(len(choices))]
+        return choices[int(self.rng.integers(len(choices)))]
