@@ -41,7 +41,7 @@ class ShotEncoder(nn.Module):
 
 
 def _scaled(part: Tensor) -> Tensor:
-    """Vectors get unit length: raw, one step at the paper's rate saturates the LSTM's gates."""
+    """Vectors get unit length: raw, a step at the paper's rate can saturate the LSTM's gates."""
     return part if part.shape[1] == 1 else nn.functional.normalize(part, eps=1e-3)
 
 
