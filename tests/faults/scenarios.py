@@ -141,15 +141,14 @@ def interrupted(trial):
     trial.finish()
 
 
-def ray_process_killed(title):
+def ray_process_killed(is_victim):
     def scenario(trial):
         trial.on_cluster()
         trial.start_and_wait(most_done=0.2)
         family = psutil.Process(trial.stage.cluster.head.pid).children(recursive=True)
 
         def victims():
-            with suppress(psutil.NoSuchProcess):
-                return [p for p in family if p.is_running() and title(p)]
+            return list(filter(is_victim, family))
 
         trial.random.choice(servers.wait_until(victims, "a worker", timeout_s=10)).kill()
         assert trial.wait() == 0, trial.errors
@@ -157,12 +156,20 @@ def ray_process_killed(title):
     return scenario
 
 
+def command_line(process):
+    with suppress(psutil.NoSuchProcess):
+        return " ".join(process.cmdline())
+    return ""
+
+
 def is_decoding_worker(process):
-    return any("adpipe.media.child" in child.cmdline() for child in process.children())
+    with suppress(psutil.NoSuchProcess):
+        return any("adpipe.media.child" in command_line(child) for child in process.children())
+    return False
 
 
 def is_encoder(process):
-    return "(Encoder)" in " ".join(process.cmdline())
+    return "(Encoder)" in command_line(process)
 
 
 def node_lost(trial):
