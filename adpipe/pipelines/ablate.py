@@ -18,7 +18,8 @@ from adpipe.training.recipes.structuring.settings import SHOT_FEATURES, Settings
 from adpipe.training.run import Run
 from adpipe.training.settings import parse_settings
 
-FEATURES = tuple(name for name in SHOT_FEATURES if name != "length")  # that is in every subset
+# A shot's length is in every subset.
+FEATURES: tuple[str, ...] = tuple(name for name in SHOT_FEATURES if name != "length")
 ONE_SPLIT_PARTS = 5
 
 
