@@ -8,7 +8,7 @@ import numpy as np
 
 from adpipe.encoders.feature import Device, Encoder, Feature, FeatureSettings, each
 from adpipe.encoders.paddle import HUB_MODELS, LOWEST_CONFIDENCE, load_reader, model_folders
-from adpipe.encoders.weights import pretrained
+from adpipe.encoders.weights import identity, pretrained
 from adpipe.media.records import Needs, ShotChunk, View
 from adpipe.store.feature_rows import FeatureRows
 
@@ -21,8 +21,8 @@ def feature(settings: FeatureSettings) -> Feature:
     return Feature(
         name="ocr",
         definition={
-            "reader": settings.ocr_models or list(HUB_MODELS),
-            "text_model": settings.text_model,
+            "reader": identity(settings.ocr_models) if settings.ocr_models else list(HUB_MODELS),
+            "text_model": identity(settings.text_model),
             "longest_side": VIEW.width,
             "lowest_confidence": LOWEST_CONFIDENCE,
             "revision": 1,

@@ -7,7 +7,7 @@ import torch
 
 
 class TorchRuntime:
-    """Half precision and channels-last on CUDA. The batch halves when the card's memory is short."""
+    """Half precision and channels-last on CUDA. The batch halves when the card is full."""
 
     def __init__(self, network: torch.nn.Module, device: str, batch_size: int = 256) -> None:
         self.batch_size = batch_size
