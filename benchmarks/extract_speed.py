@@ -1,6 +1,6 @@
 """`adpipe extract` beside the straightforward pipeline: whole commands, and the same features.
 
-python -m benchmarks.extract_speed MANIFEST [--work DIR] [--chart docs/speed.svg]
+python -m benchmarks.extract_speed MANIFEST [--work DIR] [--truth FILE] [--chart docs/speed.svg]
 """
 
 import argparse
@@ -14,6 +14,11 @@ import numpy as np
 
 import adpipe
 from adpipe.catalog import list_catalog
+from adpipe.encoders.feature import FeatureSettings
+from adpipe.stages.work import Sources, feature_refs
+from adpipe.store.feature_rows import FeatureRows
+from adpipe.store.features import FeatureStore
+from adpipe.store.index import CatalogIndex
 from adpipe.store.location import Location
 from benchmarks.measure import ADPIPE, hardware, measure, print_table
 
@@ -73,6 +78,30 @@ def compare(videos: list[Path], work: Path) -> None:
     print("Mean cosine:", {name: round(float(np.mean(v)), 4) for name, v in cosines.items()})
 
 
+def train_on_both(videos: list[Path], truth: Path, work: Path) -> None:
+    """One recipe on our features, and on a copy of the store with the straightforward ones."""
+    shutil.copytree(work / "ray", work / "swapped", dirs_exist_ok=True)
+    store, names = FeatureStore(Location.of(work / "swapped")), ["resnet50", "inception"]
+    for video in videos:
+        plain, known = (
+            np.load(work / "plain" / f"{video.name}.npz"),
+            CatalogIndex.find(store, Location.of(video).stat()),
+        )
+        for name, ref in feature_refs(names, FeatureSettings(), Sources(known)).items():
+            values = (
+                plain[name].astype("f2") if name in names else np.zeros((len(plain["times"]), 0))
+            )
+            store.write(ref, FeatureRows(*plain["times"].T, values))
+    manifest = work / "named.csv"
+    manifest.write_text("id,uri\n" + "".join(f"{video.name},{video}\n" for video in videos))
+    train = (*ADPIPE, "train", "boundary-tag", manifest, "--truth", truth, "--folds", 5, "--json")
+    settings = ("--set", f"features={','.join(names)},length", "--set", "hidden=32")
+    for name, folder in (("adpipe", "ray"), (BASELINE, "swapped")):
+        run = measure(*train, *settings, "--store", work / folder, "--out", work / "model")
+        scores = json.loads(run.output)["cross_validation"]
+        print(name, {key: value for key, value in scores.items() if "tag" not in key})
+
+
 def draw(seconds: dict[str, float], path: Path) -> None:
     import matplotlib.pyplot as plt
 
@@ -94,6 +123,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("manifest", type=Path)
     parser.add_argument("--work", type=Path, help="keep the features here")
+    parser.add_argument("--truth", type=Path, help="also train a recipe on both sets of features")
     parser.add_argument("--chart", type=Path)
     arguments = parser.parse_args()
     paths = [Path(entry.uri) for entry in list_catalog(Location.of(arguments.manifest)).entries]
@@ -102,5 +132,7 @@ if __name__ == "__main__":
         folder = arguments.work or Path(scratch)
         times = time_all(arguments.manifest, paths, folder)
         compare(paths, folder)
+        if arguments.truth:
+            train_on_both(paths, arguments.truth, folder)
     if arguments.chart:
         draw(times, arguments.chart)

@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from adpipe.encoders.feature import Feature, FeatureSettings
-from adpipe.encoders.imagenet import ALIKE, each_keyframe
 from adpipe.encoders.runtime import Network, Runtime
-from adpipe.encoders.shots import picture_feature
+from adpipe.encoders.shots import each_keyframe, picture_feature
 from adpipe.encoders.weights import pretrained
 from adpipe.media.records import View
 
@@ -16,6 +15,7 @@ if TYPE_CHECKING:
 
 WEIGHTS = "facebook/dinov2-small"
 VIEW = View(224, 126)
+ALIKE = 8.0
 
 
 def _build() -> "torch.nn.Module":
@@ -65,5 +65,5 @@ def feature(settings: FeatureSettings) -> Feature:
 
 
 def _embed(run: Runtime, shots: list[np.ndarray]) -> np.ndarray:
-    embeddings = each_keyframe(run, shots)
+    embeddings = each_keyframe(run, shots, ALIKE)
     return embeddings / np.linalg.norm(embeddings, axis=2, keepdims=True)

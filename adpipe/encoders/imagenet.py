@@ -7,15 +7,12 @@ import numpy as np
 
 from adpipe.encoders.feature import Feature, FeatureSettings
 from adpipe.encoders.runtime import Network, Runtime
-from adpipe.encoders.shots import picture_feature
+from adpipe.encoders.shots import each_keyframe, picture_feature
 from adpipe.encoders.weights import pretrained
 from adpipe.media.records import SMALL_VIEW
 
 if TYPE_CHECKING:
     import torch
-
-# An end frame within this mean difference (of 255) of the middle one is not encoded again.
-ALIKE = 8.0
 
 
 def _build(weights: str) -> "torch.nn.Module":
@@ -47,33 +44,18 @@ RESNET50 = _network("resnet50", "timm/resnet50.tv_in1k")
 INCEPTION = _network("inception", "timm/inception_v3.tv_in1k")
 
 
+# Each `alike` costs a mean cosine of 0.007 to the mean of all three frames.
 def resnet50(settings: FeatureSettings) -> Feature:
-    return _feature(RESNET50, cpu_s=0.015)
+    return _feature(RESNET50, alike=17.0, cpu_s=0.015)
 
 
 def inception(settings: FeatureSettings) -> Feature:
-    return _feature(INCEPTION, cpu_s=0.02)
+    return _feature(INCEPTION, alike=12.0, cpu_s=0.02)
 
 
-def _feature(network: Network, cpu_s: float) -> Feature:
-    definition = {**network.definition, "alike": ALIKE}
-    return picture_feature(
-        network, SMALL_VIEW, mean_of_keyframes, definition, cpu_s=cpu_s, stored_bytes=2400
-    )
+def _feature(network: Network, alike: float, cpu_s: float) -> Feature:
+    def embed(run: Runtime, shots: list[np.ndarray]) -> np.ndarray:
+        return each_keyframe(run, shots, alike).mean(axis=1)
 
-
-def mean_of_keyframes(run: Runtime, shots: list[np.ndarray]) -> np.ndarray:
-    return each_keyframe(run, shots).mean(axis=1)
-
-
-def each_keyframe(run: Runtime, shots: list[np.ndarray]) -> np.ndarray:
-    pictures: list[np.ndarray] = []
-    uses = np.empty((len(shots), 3), int)
-    for use, (first, middle, last) in zip(uses, shots, strict=True):
-        use[:] = len(pictures)
-        pictures.append(middle)
-        for position, end in ((0, first), (2, last)):
-            if np.abs(end[::4, ::4].astype(np.int16) - middle[::4, ::4]).mean() > ALIKE:
-                use[position] = len(pictures)
-                pictures.append(end)
-    return run(pictures)[uses]
+    definition = {**network.definition, "alike": alike}
+    return picture_feature(network, SMALL_VIEW, embed, definition, cpu_s=cpu_s, stored_bytes=2400)

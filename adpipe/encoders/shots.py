@@ -66,3 +66,17 @@ def picture_feature(
         prepare=lambda device: runtime.prepare(network, device),
         **estimates,
     )
+
+
+def each_keyframe(run: runtime.Runtime, shots: list[np.ndarray], alike: float) -> np.ndarray:
+    """(shots, 3, ...). An end frame within `alike` (of 255) of the middle one takes its result."""
+    pictures: list[np.ndarray] = []
+    uses = np.empty((len(shots), 3), int)
+    for use, (first, middle, last) in zip(uses, shots, strict=True):
+        use[:] = len(pictures)
+        pictures.append(middle)
+        for position, end in ((0, first), (2, last)):
+            if np.abs(end[::4, ::4].astype(np.int16) - middle[::4, ::4]).mean() > alike:
+                use[position] = len(pictures)
+                pictures.append(end)
+    return run(pictures)[uses]

@@ -85,7 +85,12 @@ def _start_private(folder: Path) -> None:
             log_to_driver=False,
             _node_ip_address="127.0.0.1",
             _temp_dir=str(folder),
-            _system_config={"enable_metrics_collection": False, "enable_timeline": False},
+            _system_config={
+                "enable_metrics_collection": False,
+                "enable_timeline": False,
+                # Decoding workers wait while encoders catch up, and take seconds to start again.
+                "idle_worker_killing_time_threshold_ms": 600_000,
+            },
         )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -36,12 +37,12 @@ class Worker:
 class _Loss(torch.nn.Module):
     """Puts the whole loss behind one `forward`, which is what DDP watches."""
 
-    def __init__(self, objective: Objective, network: torch.nn.Module) -> None:
+    def __init__(self, loss: Callable[..., Any], network: torch.nn.Module) -> None:
         super().__init__()
-        self.objective, self.network = objective, network
+        self.loss, self.network = loss, network
 
     def forward(self, batch: Mapping[str, torch.Tensor]) -> torch.Tensor:
-        loss, weight = self.objective.loss(self.network, batch)
+        loss, weight = self.loss(self.network, batch)
         weight = torch.as_tensor(weight).to(loss.device, torch.float32, non_blocking=True)
         return torch.stack([loss.float(), weight])
 
@@ -53,8 +54,8 @@ class Learner:
         self._worker = worker
         self._optimizer = objective.optimizer(self.network)
         self._rates = [group["lr"] for group in self._optimizer.param_groups]
-        self._loss = _Loss(objective, self.network)
-        self._parallel_loss = worker.parallel(self._loss)
+        self._validation_loss = _Loss(objective.validation_loss, self.network)
+        self._parallel_loss = worker.parallel(_Loss(objective.loss, self.network))
         # float16 with loss scaling, not bfloat16: every card has it, and so do cuDNN's LSTMs.
         self._on_cuda = torch.device(worker.device).type == "cuda"
         self._scaler = torch.amp.GradScaler(init_scale=FIRST_LOSS_SCALE, enabled=self._on_cuda)
@@ -87,7 +88,7 @@ class Learner:
                 torch.distributed.broadcast(buffer, 0)
         own = torch.zeros(2, dtype=torch.float64, device=self._worker.device)
         for batch in batches:
-            own += self._forward(self._loss, batch)
+            own += self._forward(self._validation_loss, batch)
         return self._worker.total(own)
 
     def is_finite(self) -> bool:

@@ -81,3 +81,9 @@ class Objective(ABC):
         `collate` gave, on the network's device. On CUDA this runs under autocast, so use losses
         that take logits.
         """
+
+    def validation_loss(
+        self, network: Any, batch: Mapping[str, torch.Tensor]
+    ) -> tuple[torch.Tensor, torch.Tensor | float]:
+        """What early stopping follows, in the form of `loss`."""
+        return self.loss(network, batch)

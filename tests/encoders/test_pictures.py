@@ -5,7 +5,8 @@ import torch
 
 from adpipe.encoders import runtime
 from adpipe.encoders.feature import Device
-from adpipe.encoders.imagenet import INCEPTION, RESNET50, mean_of_keyframes
+from adpipe.encoders.imagenet import INCEPTION, RESNET50
+from adpipe.encoders.shots import each_keyframe
 from adpipe.encoders.siglip import SIGLIP
 from adpipe.encoders.torch_runtime import TorchRuntime
 
@@ -49,7 +50,7 @@ def test_an_end_frame_like_the_middle_is_not_encoded_again():
         encoded.extend(int(picture.mean()) for picture in pictures)
         return np.array(encoded, float)[:, None]
 
-    assert mean_of_keyframes(run, shots)[:, 0].tolist() == pytest.approx([134, 100 / 3])
+    assert each_keyframe(run, shots, 8)[..., 0].tolist() == [[101, 101, 200], [0, 50, 50]]
     assert encoded == [101, 200, 50, 0]
 
 

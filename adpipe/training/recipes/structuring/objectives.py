@@ -88,6 +88,8 @@ class ShotObjective(Objective):
 class BoundaryObjective(ShotObjective):
     """An item is a video, with a target for each cut."""
 
+    threshold: float = 0.65
+
     def head(self, width: int) -> nn.Module:
         return BoundaryNet(width, self.hidden)
 
@@ -100,6 +102,19 @@ class BoundaryObjective(ShotObjective):
         return _cross_entropy(
             torch.cat(network(batch, batch["lengths"].tolist())), batch["targets"]
         )
+
+    def validation_loss(
+        self, network: Submodel, batch: Mapping[str, Tensor]
+    ) -> tuple[Tensor, Tensor]:
+        """1 - F1 at the threshold, softened so that it moves before any cut reaches it.
+
+        On few videos, cross-entropy is lowest while the network is too unsure to mark anything.
+        """
+        known = batch["targets"] != UNKNOWN
+        logits = torch.cat(network(batch, batch["lengths"].tolist())).float()[known]
+        marked = torch.sigmoid(4 * (logits - torch.logit(torch.tensor(self.threshold))))
+        true = batch["targets"][known]
+        return (marked - true).abs().sum(), (marked + true).sum()
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,7 @@ def objective_of(
         "tags": tuple(tags) if name in ("tag", "tagged_segment") else (),
     }
     if name == "boundary":
-        return objectives.BoundaryObjective(**shared)
+        return objectives.BoundaryObjective(**shared, threshold=settings.boundary_threshold)
     if name == "tag":
         return objectives.TagObjective(**shared)
     return objectives.SegmentObjective(**shared, longest=settings.longest_proposal)
