@@ -1,6 +1,6 @@
 """Times `adpipe evaluate` and `adpipe compare` on generated truth and predictions.
 
-    python benchmarks/evaluate.py [--videos 5000] [--dump-rows 1000000]
+    python -m benchmarks.evaluate [--videos 5000] [--dump-rows 1000000]
 
 Each video has 5 true scenes with 10 tags each, and 6 guessed scenes that score all 82 tags.
 The SponsorBlock dump has 20 columns, like the real one. Times are of the whole command.

@@ -1,6 +1,6 @@
 """Times the default `adpipe label` of 720p ads beside the same models run plainly.
 
-    python benchmarks/label_speed.py DATA [--limit N] [--beams 1]
+    python -m benchmarks.label_speed DATA [--limit N] [--beams 1]
 
 DATA holds ads/speed.txt and ads/truth.json. Times are of the whole command, with the weights
 prepared and the store empty. plain_label.py is the other side. Its Whisper decodes greedily, as
@@ -115,8 +115,9 @@ def main():
         manifest, tables, plain = scratch / "ads.txt", scratch / "tables", scratch / "plain.json"
         manifest.write_text("\n".join(map(str, ads)))
         our_s = timed("-m", "adpipe", "label", manifest, "--out", tables, "--device", "cpu")
-        script = Path(__file__).with_name("plain_label.py")
-        plain_s = timed(script, *ads, "--out", plain, "--beams", arguments.beams)
+        plain_s = timed(
+            "-m", "benchmarks.plain_label", *ads, "--out", plain, "--beams", arguments.beams
+        )
         video_s = sum(pq.read_table(tables / "videos")["duration_s"].to_pylist())
         print(f"{len(ads)} ads, {video_s:.0f} s of video, {usable_cores()} cores")
         print(f"Seconds: adpipe {our_s:.1f}, plain {plain_s:.1f}. Ratio {plain_s / our_s:.2f}")

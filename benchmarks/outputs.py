@@ -1,6 +1,6 @@
 """Times `adpipe report`, each export and a lookup in `adpipe serve`, on generated tables.
 
-    python benchmarks/outputs.py [--videos 5000 50000] [--scratch DIR] [--browser chromium]
+    python -m benchmarks.outputs [--videos 5000 50000] [--scratch DIR] [--browser chromium]
 
 Each video is a 36 s ad: 18 shots, 6 scenes with 25 candidate tags each, 108 spoken words, and in
 one video of three a sponsor span. Times are of the whole command. The videos share 64 sets of

@@ -1,6 +1,6 @@
 """Both papers on the shared data: four structuring recipes, two ablations, two sponsor recipes.
 
-    python benchmarks/papers.py DATA [--work DIR] [--only PART]... [--set KEY=VALUE]...
+    python -m benchmarks.papers DATA [--work DIR] [--only PART]... [--set KEY=VALUE]...
 
 DATA holds ads/. Features and fits are kept in DIR, so a second run resumes. The structuring
 networks are scaled down to suit one CPU core; `--set` changes that, as it does for `adpipe train`.
@@ -25,8 +25,8 @@ from adpipe.pipelines.train import train
 from adpipe.pipelines.train_request import TrainRequest
 from adpipe.store.features import FeatureStore
 from adpipe.store.location import Location
+from tests.ocr_models import build_ocr_models
 
-HERE = Path(__file__).resolve().parent
 RECIPES = ("boundary-tag", "segment-tag", "segment", "boundary-segment-tag")
 SCALED_DOWN = ("hidden=32", "picture_size=16", "batch_size=16", "patience=5", "epochs=60")
 FOLDS = 5
@@ -115,9 +115,8 @@ def main():
 
     for name in arguments.only or [*parts, "sponsors"]:
         if name == "sponsors":
-            script = HERE / "sponsor_paper.py"
-            command = [sys.executable, script, arguments.data, "--work", work / "sponsors"]
-            subprocess.run(command, check=True)
+            command = [sys.executable, "-m", "benchmarks.sponsor_paper", arguments.data]
+            subprocess.run([*command, "--work", work / "sponsors"], check=True)
         else:
             print(f"## {parts[name].__doc__}\n{' '.join(request.settings)}\n", flush=True)
             settings = FeatureSettings(ocr_models=str(ocr_models(work)))
@@ -125,9 +124,6 @@ def main():
 
 
 def ocr_models(work):
-    sys.path.insert(0, str(HERE.parent))
-    from tests.ocr_models import build_ocr_models
-
     folder = work / "ocr-models"
     return folder if folder.is_dir() else build_ocr_models(folder)
 

@@ -1,6 +1,6 @@
 """adpipe's starter models, run the way one would first write it. label_speed.py times this.
 
-    python benchmarks/plain_label.py VIDEO... --out FILE [--beams 1]
+    python -m benchmarks.plain_label VIDEO... --out FILE [--beams 1]
 
 One process a core. Each network runs in eager fp32, in batches of 8. Each video is decoded three
 times: by PySceneDetect for its shots, for its pictures, and for its sound, all of which goes

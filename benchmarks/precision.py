@@ -1,6 +1,6 @@
 """Measures what int8 costs: each network against its fp32 self, on real frames, sound and text.
 
-    python benchmarks/precision.py DATA [--limit N] [--captions 40] [--speech-model NAME]
+    python -m benchmarks.precision DATA [--limit N] [--captions 40] [--speech-model NAME]
 
 DATA holds ads/ and sponsors/. Pictures and sound come from the 720p ads, and text from the first
 caption files of `dev`.
@@ -12,8 +12,6 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from label_speed import ads_at_720p, word_agreement
-from plain_label import SETTINGS, in_fp32, read_pictures, read_sound, transcribe
 
 from adpipe.catalog import list_catalog
 from adpipe.encoders import FEATURES, get_feature
@@ -26,6 +24,8 @@ from adpipe.stages.label_sponsors import SponsorLabeller
 from adpipe.store.location import Location
 from adpipe.store.models import ModelFolder
 from adpipe.truth import match_truth, read_truth
+from benchmarks.label_speed import ads_at_720p, word_agreement
+from benchmarks.plain_label import SETTINGS, in_fp32, read_pictures, read_sound, transcribe
 
 DEVICE = Device(threads=usable_cores())
 

@@ -1,12 +1,10 @@
 """How well the recipe `scenes` does, cross-validated by video on the shared ads.
 
-    python benchmarks/scene_accuracy.py DATA [--work DIR]
+    python -m benchmarks.accuracy DATA --only scenes [--work DIR]
 
 DATA holds ads/. Features and fits are kept in DIR, so a second run is quick.
 """
 
-import argparse
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -154,11 +152,3 @@ def true_scenes(example):
     start_s, end_s = np.array([scene[:2] for scene in example.truth.scenes]).T
     no_tags = np.zeros((len(start_s), 0))
     return ScenePrediction(start_s, end_s, np.ones(len(start_s)), no_tags, no_tags > 0)
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir(), "adpipe-scenes"))
-    arguments = parser.parse_args()
-    main(arguments.data, arguments.work)

@@ -1,16 +1,14 @@
 """How well the starter sponsor model does, through the real label and evaluate pipelines.
 
-    python benchmarks/sponsor_accuracy.py DATA [--work DIR]
+    python -m benchmarks.accuracy DATA --only sponsors [--work DIR]
 
 DATA holds sponsors/ and podcasts/. Features are kept in DIR, so a second run is quick.
 """
 
-import argparse
 import csv
 import json
 import re
 import tarfile
-import tempfile
 from itertools import pairwise
 from pathlib import Path
 
@@ -163,11 +161,3 @@ def write_captions(file, cues):
     ]
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_text(json.dumps({"events": events}))
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir(), "adpipe-sponsors"))
-    arguments = parser.parse_args()
-    main(arguments.data.resolve(), arguments.work.resolve())

@@ -1,6 +1,6 @@
 """The sponsor paper's two recipes, on videos spliced from the ads. The figures are synthetic.
 
-    python benchmarks/sponsor_paper.py DATA [--work DIR]
+    python -m benchmarks.sponsor_paper DATA [--work DIR]
 
 Each video is a host with one insert at a random place. Training, validation and test videos are
 spliced from different ads. There are two sets, each with one difference to learn:
