@@ -63,7 +63,9 @@ def _pipeline(work: Work, jobs: list[Job], device: str) -> Any:
         threads, kind = 2, "cuda"
         placement: dict[str, Any] = {"num_gpus": 1, "batch_size": _GPU_PARCELS_A_BATCH}
     else:
-        threads, kind = min([_MOST_THREADS, *filter(None, cores)]), "cpu"
+        # Speech and text have steps that use one core, so a node needs two encoders to stay busy.
+        fewest = 2 if "sponsors" in work.tasks or "transcript" in work.features else 1
+        threads, kind = min([_MOST_THREADS, *(max(1, n // fewest) for n in cores if n)]), "cpu"
         actors = sum(round(count / threads) for count in cores)
         pool = ray.data.ActorPoolStrategy(size=max(1, min(actors, len(jobs))))
         placement = {"batch_size": None}
