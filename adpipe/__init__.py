@@ -9,7 +9,7 @@ from adpipe.privacy import switch_off_telemetry
 if TYPE_CHECKING:
     from adpipe.api import Labels, features, label
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["AdpipeError", "Labels", "features", "label"]
 
 switch_off_telemetry()

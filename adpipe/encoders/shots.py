@@ -9,14 +9,14 @@ import numpy as np
 from adpipe.encoders import runtime
 from adpipe.encoders.feature import Device, Encoder, Feature, FeatureSettings, each
 from adpipe.errors import InputError
-from adpipe.media.records import SHOT_DETECTOR, Needs, ShotChunk, View
+from adpipe.media.records import Needs, ShotChunk, View
 from adpipe.store.feature_rows import FeatureRows
 
 
 def feature(settings: FeatureSettings) -> Feature:
     return Feature(
         "shots",
-        {"detector": "adaptive", **SHOT_DETECTOR._asdict(), "revision": 1},
+        {"detector": "adaptive", "threshold": 3.5, "window": 3, "shortest_s": 0.6, "revision": 1},
         each(lambda chunk: shot_rows(chunk, np.array(chunk.thumbnails, object))),
         (ShotChunk,),
         Needs(shots=True),

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any, TextIO
 
+import chardet
+
 from adpipe.errors import InputError
 from adpipe.store.ids import extension
 from adpipe.store.location import Location
@@ -26,6 +28,10 @@ def open_text(location: Location) -> Iterator[TextIO]:
         except UnicodeDecodeError:
             advice = 'save it as UTF-8 (in Excel, "CSV UTF-8")'
             raise InputError(f"{location}: not UTF-8 text; {advice}") from None
+
+
+def decode_text(data: bytes) -> str:
+    return data.decode(chardet.detect(data)["encoding"] or "utf-8", errors="replace")
 
 
 def read_text(location: Location) -> str:
