@@ -4,15 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from adpipe.errors import AdpipeError
-from adpipe.privacy import switch_off_telemetry
 
 if TYPE_CHECKING:
     from adpipe.api import Labels, features, label
 
 __version__ = "0.2.0"
 __all__ = ["AdpipeError", "Labels", "features", "label"]
-
-switch_off_telemetry()
 
 
 def __getattr__(name: str) -> Any:

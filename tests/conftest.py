@@ -7,11 +7,13 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from adpipe.cli import main
+from adpipe.privacy import QUIET_ENVIRONMENT
 from tests import catalogs, servers
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("quick")
 os.environ.pop("RAY_ADDRESS", None)  # never the developer's own cluster
+os.environ |= QUIET_ENVIRONMENT | {"AWS_EC2_METADATA_DISABLED": "true"}
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 from adpipe.catalog.entries import Catalog, Entry
@@ -36,10 +37,12 @@ def list_catalog(
     for one, other in pairwise(entries):
         if one.video_id == other.video_id:
             raise InputError(f"duplicate id {one.video_id!r}: {one.uri} and {other.uri}")
-    return Catalog(entries, found.ignored)
+    return replace(found, entries=entries)
 
 
 def _why_empty(catalog: Location, found: Catalog, filtered: bool) -> str:
+    for path, cause in found.unlisted.items():
+        return f"no videos could be listed ({path}: {cause})"
     if found.ignored:
         which = " that --include and --exclude let through" if filtered else ""
         return f"no videos, audio or captions{which} ({found.ignored} ignored)"

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from adpipe.store.location import Listed
 
@@ -23,6 +24,12 @@ class Entry:
 class Catalog:
     entries: list[Entry]  # sorted by id
     ignored: int  # files, or a manifest's rows, that are part of no entry
+    unlisted: Mapping[str, str] = field(default_factory=dict)  # path -> why it could not be seen
+
+    def may_hide(self, uri: str) -> bool:
+        """What could not be listed is not gone."""
+        folders = accumulate(uri.split("/"), lambda folder, name: f"{folder}/{name}")
+        return bool(self.unlisted) and any(folder in self.unlisted for folder in folders)
 
 
 def as_text(name: object) -> str:

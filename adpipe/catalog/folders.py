@@ -12,7 +12,9 @@ from adpipe.store.location import Listed, Location
 
 
 def folder_catalog(folder: Location, wanted: PathFilter, skip: Sequence[Location]) -> Catalog:
-    files = _files_below(folder, skip)
+    listed, gaps = folder.survey(skip=skip)
+    root = (folder / "").url
+    files = {file.location.url.removeprefix(root): file for file in listed}
     visible = [path for path in files if "/." not in f"/{path}"]
     media = [path for path in visible if extension(path) in MEDIA_EXTENSIONS]
     captions = [path for path in visible if is_caption(path) and not wanted.excludes(path)]
@@ -29,7 +31,8 @@ def folder_catalog(folder: Location, wanted: PathFilter, skip: Sequence[Location
         if wanted.keeps(path)
     ]
     used = {file.location for entry in entries for file in (entry.media, entry.captions) if file}
-    return Catalog(entries, ignored=len(files) - len(used))
+    shown = (gap for gap in gaps if "/." not in gap.url.removeprefix(folder.url))
+    return Catalog(entries, len(files) - len(used), {as_text(g.url): g.cause for g in shown})
 
 
 def entry_for_file(location: Location) -> Entry:
@@ -45,9 +48,3 @@ def entry_for_file(location: Location) -> Entry:
 
 def _entry(path: str, media: Listed, captions: Listed | None) -> Entry:
     return Entry(as_text(path), as_text(media.location), media, captions)
-
-
-def _files_below(folder: Location, skip: Sequence[Location]) -> dict[str, Listed]:
-    """By path below the folder."""
-    root = (folder / "").url
-    return {file.location.url.removeprefix(root): file for file in folder.files(skip=skip)}

@@ -18,15 +18,17 @@ class Lookup:
 
     def __init__(self, locations: Iterable[Location]) -> None:
         named = set(locations)
+        self._unlisted: dict[str, str] = {}
         # A web server lists nothing, so each of its files costs a request.
-        web = {file for file in named if file.url.lower().startswith(("http://", "https://"))}
+        web = {file for file in named if file.is_web}
         parents = {file.url.rpartition("/")[0] or "/" for file in named - web}
 
         # One file's captions begin as it does, so its folder need not be listed whole.
         prefix = next(iter(named)).name.partition(".")[0] if len(named) == 1 else ""
 
         def relevant_files(listing: tuple[str, bool]) -> list[Listed]:
-            found = Location(listing[0]).files(recursive=listing[1], prefix=prefix)
+            found, gaps = Location(listing[0]).survey(recursive=listing[1], prefix=prefix)
+            self._unlisted.update((gap.url, gap.cause) for gap in gaps)
             return [
                 file for file in found if file.location in named or is_caption(file.location.url)
             ]
@@ -39,6 +41,10 @@ class Lookup:
 
     def file(self, location: Location) -> Listed | None:
         return self._files.get(location.url)
+
+    def why_absent(self, location: Location) -> str:
+        causes = (self._unlisted.get(place.url) for place in (location, location.parent))
+        return next(filter(None, causes), "no such file")
 
     def captions_beside(self, media: Location) -> Listed | None:
         return self._files.get(self._captions.for_media(media.url) or "")

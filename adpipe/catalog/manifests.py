@@ -71,7 +71,7 @@ def _entry(row: ManifestRow, locations: dict[str, Location], lookup: Lookup) -> 
     else:
         media = lookup.file(location)
         captions = lookup.file(named[-1]) if row.captions else lookup.captions_beside(location)
-    problem = as_text(f"{missing}: no such file") if missing else None
+    problem = as_text(f"{missing}: {lookup.why_absent(missing)}") if missing else None
     return Entry(
         _video_id(row), as_text(location), media, captions, row.tasks, row.columns, problem
     )

@@ -9,7 +9,7 @@ from adpipe import __version__
 from adpipe.cli.config import read_defaults
 from adpipe.errors import AdpipeError
 from adpipe.lazy import resolve
-from adpipe.privacy import redact
+from adpipe.privacy import environment, quiet_settings
 
 # Each is adpipe/cli/<name>.py, which imports its pipeline only when it runs.
 COMMANDS = (
@@ -27,9 +27,10 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with environment(quiet_settings()):
+                return super().invoke(ctx)
         except AdpipeError as error:
-            click.echo(f"Error: {redact(str(error))}", err=True)
+            click.echo(f"Error: {error}", err=True)
             ctx.exit(error.exit_status)
 
 

@@ -20,11 +20,14 @@ class MediaLinks:
     base_url: str | None = None
 
     def __post_init__(self) -> None:
-        scheme = _SCHEME.match(self.base_url or "")
+        scheme, flag = (
+            _SCHEME.match(self.base_url or ""),
+            f"--base-url {redact(self.base_url or '')}",
+        )
         if scheme and scheme[1].lower() not in ("http", "https", "file"):
-            raise InputError(f"--base-url {self.base_url}: give an http, https or file URL")
+            raise InputError(f"{flag}: give an http, https or file URL")
         if re.search("[?#]", self.base_url or ""):
-            raise InputError(f"--base-url {self.base_url}: give a folder's URL, with no ? or #")
+            raise InputError(f"{flag}: give a folder's URL, with no ? or #")
 
     def url(self, uri: str) -> str:
         """Never holds a password or a signed query: outputs get passed around."""

@@ -1,4 +1,4 @@
-"""Lists folders, on disk and in object storage. A listing is whole, or it raises."""
+"""Lists folders, on disk and in object storage. A listing names what it could not see."""
 
 import os
 import stat
@@ -19,6 +19,14 @@ class File(NamedTuple):
     modified: float
 
 
+class Gap(NamedTuple):
+    """A place that may hold files, and could not be looked into."""
+
+    url: str
+    cause: str
+    is_fault: bool
+
+
 def local_file(path: str) -> File | None:
     with suppress(NotADirectoryError):
         status = os.stat(path)
@@ -33,20 +41,33 @@ def local_files(
     skip: frozenset[str],
     prefix: str,
     ancestors: frozenset[str] = frozenset(),
-) -> Iterator[File]:
+) -> Iterator[File | Gap]:
     """Follows links to folders, except those that lead back to an ancestor."""
     real = os.path.realpath(folder) if recursive else folder
-    if real in ancestors or not os.path.isdir(folder):
+    if real in ancestors:
         return
-    for entry in list(os.scandir(folder)):
-        # A link that leads nowhere, for whatever reason, is no file.
-        if not entry.name.startswith(prefix) or (entry.is_symlink() and not os.path.exists(entry)):
+    try:
+        entries = list(os.scandir(folder))
+    except (FileNotFoundError, NotADirectoryError):
+        entries = []
+    except OSError as error:
+        yield Gap(folder, str(error.strerror), is_fault=True)
+        return
+    if ancestors and not entries and os.path.islink(folder):  # as a mount point is, unmounted
+        yield Gap(folder, "a link to an empty folder", is_fault=False)
+    for entry in entries:
+        if not entry.name.startswith(prefix):
             continue
-        with suppress(FileNotFoundError):  # it has just gone
+        try:
             if not entry.is_dir():
                 yield from filter(None, [local_file(entry.path)])
             elif recursive and entry.path not in skip and entry.name not in _SYSTEM_FOLDERS:
                 yield from local_files(entry.path, recursive, skip, "", ancestors | {real})
+        except OSError as error:
+            if entry.is_symlink():
+                yield Gap(entry.path, "a link that leads nowhere", is_fault=False)
+            elif not isinstance(error, FileNotFoundError):  # else it has just gone
+                yield Gap(entry.path, str(error.strerror), is_fault=True)
 
 
 def remote_file(url: str, info: dict[str, Any]) -> File | None:
@@ -54,7 +75,7 @@ def remote_file(url: str, info: dict[str, Any]) -> File | None:
     if info["type"] != "file" or url.endswith("/"):
         return None
     modified = info["LastModified"].timestamp() if "LastModified" in info else 0.0
-    version = str(info.get("ETag") or info.get("Last-Modified") or modified).strip('"')
+    version = str(info.get("ETag") or info.get("Last-Modified") or modified or "").strip('"')
     return File(url, info["size"] or 0, version, modified)
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, Any, TypeVar
 
 from adpipe.errors import InputError, StorageError
-from adpipe.privacy import redact
+from adpipe.privacy import WEB, escaped, identity, redact, without_secrets
 from adpipe.store import listings
 from adpipe.store.remote import ANSWERS, filesystem, remote_faults, retried
 
@@ -24,7 +24,7 @@ _BLOCK_BYTES = 8 << 20
 
 @dataclass(frozen=True, slots=True)
 class Listed:
-    """A file as a listing shows it. `version` is its etag or modification time."""
+    """A file as a listing shows it. `version` is its etag or modification time, if it has one."""
 
     location: Location
     size: int
@@ -33,7 +33,7 @@ class Listed:
 
     @property
     def stamp(self) -> str:
-        """Changes whenever the file does."""
+        """Changes whenever the file does, provided that it has a version."""
         return f"{self.size}-{self.version}"
 
 
@@ -68,6 +68,15 @@ class Location:
         return self.url.startswith("/")
 
     @property
+    def is_web(self) -> bool:
+        return self.url[:8].lower().startswith(WEB)
+
+    @property
+    def identity(self) -> str:
+        """Tells files apart where what is printed may not. It holds no secret."""
+        return identity(self.url)
+
+    @property
     def name(self) -> str:
         return str(self).rpartition("/")[2]
 
@@ -76,7 +85,7 @@ class Location:
         return Location(str(self).rpartition("/")[0] or "/")
 
     def read(self) -> bytes:
-        return self._call(Path(self.url).read_bytes, lambda fs: fs.cat_file(self.url))
+        return self._call(Path(self.url).read_bytes, lambda fs: fs.cat_file(self._request))
 
     def write(self, data: bytes) -> None:
         """Replaces the file in one step: readers see the old bytes or the new."""
@@ -112,7 +121,10 @@ class Location:
 
     def open(self) -> IO[bytes]:
         """For streaming a large file. Reads from the result are not retried."""
-        return self._call(lambda: open(self.url, "rb"), lambda fs: fs.open(self.url, "rb"))
+        whole = {"block_size": 0} if self.is_web else {}  # a web server need not serve ranges
+        return self._call(
+            lambda: open(self.url, "rb"), lambda fs: fs.open(self._request, "rb", **whole)
+        )
 
     def copy_into(self, target: IO[bytes]) -> None:
         """Downloads into a seekable file, starting again after a passing fault."""
@@ -126,7 +138,7 @@ class Location:
 
         self._call(
             lambda: copy(self.open()),
-            lambda fs: copy(fs.open(self.url, "rb", block_size=0, cache_type="none")),
+            lambda fs: copy(fs.open(self._request, "rb", block_size=0, cache_type="none")),
         )
 
     def stat(self) -> Listed | None:
@@ -134,7 +146,7 @@ class Location:
         try:
             file = self._call(
                 lambda: listings.local_file(self.url),
-                lambda fs: listings.remote_file(self.url, fs.info(self.url)),
+                lambda fs: listings.remote_file(self.url, fs.info(self._request)),
             )
         except FileNotFoundError:
             return None
@@ -147,13 +159,28 @@ class Location:
 
         `prefix` is how the names in this folder itself must begin.
         """
-        skipped = frozenset(other.url for other in skip)
+        files, gaps = self.survey(recursive=recursive, skip=skip, prefix=prefix)
+        for gap in gaps:
+            if gap.is_fault:
+                raise StorageError(f"{gap.url}: {gap.cause}")
+        return files
+
+    def survey(
+        self, *, recursive: bool = True, skip: Collection[Location] = (), prefix: str = ""
+    ) -> tuple[list[Listed], list[listings.Gap]]:
+        """As `files`, but it goes on past what it cannot look into, and names that."""
+        lister = listings.local_files if self.is_local else listings.remote_files
         try:
             with self._naming_faults():
-                lister = listings.local_files if self.is_local else listings.remote_files
-                return list(map(_listed, lister(self.url, recursive, skipped, prefix)))
+                found = list(lister(self.url, recursive, frozenset(s.url for s in skip), prefix))
         except FileNotFoundError:
-            return []
+            return [], []
+        files = [_listed(item) for item in found if isinstance(item, listings.File)]
+        return files, [item for item in found if isinstance(item, listings.Gap)]
+
+    @property
+    def _request(self) -> str:
+        return escaped(self.url) if self.is_web else self.url
 
     def _put(
         self, data: bytes, place: Callable[[Path, str], None], remote: Callable[[Any], None]
@@ -186,14 +213,18 @@ class Location:
         faults = (OSError,) if self.is_local else remote_faults()
         try:
             yield
-        except ANSWERS:
-            raise
+        except ANSWERS as answer:
+            raise type(answer)(str(self)) from None
         except faults as error:
-            cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
-            # In a listing, the fault can lie in any folder below.
-            culprit = str(getattr(error, "filename", None))
-            where = culprit if culprit.startswith(f"{self.url}/") else self
-            raise StorageError(redact(f"{where}: {cause}")) from None
+            raise StorageError(f"{self}: {self._cause(error)}") from None
+
+    def _cause(self, error: Exception) -> str:
+        if cause := getattr(error, "strerror", None):
+            return without_secrets(cause, self.url)
+        if self.is_web:  # the client's own words hold the address, or one that it was sent on to
+            status = getattr(error, "status", None)
+            return f"the server answered {status}" if status else type(error).__name__
+        return without_secrets(str(error), self.url) or type(error).__name__
 
 
 def _listed(entry: listings.File) -> Listed:

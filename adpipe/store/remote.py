@@ -20,12 +20,12 @@ REFUSAL_PATIENCE_S = 12.0
 def filesystem(url: str) -> Any:
     import fsspec
 
-    scheme = "file" if url.startswith("/") else url.partition("://")[0]
+    scheme = "file" if url.startswith("/") else url.partition("://")[0].lower()
     options = {"encoded": True} if scheme in ("http", "https") else {}
     try:
         return fsspec.filesystem(scheme, use_listings_cache=False, **options)
     except (ValueError, ImportError) as error:
-        raise InputError(redact(f"{url}: {error}")) from None
+        raise InputError(f"{redact(url)}: {error}") from None
 
 
 def remote_faults() -> tuple[type[Exception], ...]:

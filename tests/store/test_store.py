@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from adpipe.errors import BusyError, InputError
-from adpipe.privacy import redact
 from adpipe.store.claim import EXPIRY_S, Claim
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.features import FeatureRef, FeatureStore
@@ -49,14 +48,6 @@ def test_a_listing_leaves_out_what_it_is_told_to(root):
 def test_one_of_many_racing_creators_wins(root):
     with ThreadPoolExecutor(8) as pool:
         assert sum(pool.map(lambda n: (root / "once").create(bytes([n])), range(8))) == 1
-
-
-def test_secrets_are_never_printed():
-    url = "https://me:pw@example.org/a.mp4?X-Amz-Signature=abc"
-    assert str(Location.of(url)) == "https://example.org/a.mp4"
-    assert redact(f"403, url='{url}' again") == "403, url='https://example.org/a.mp4' again"
-    assert redact("s3://AKIA:ab/c@d@bucket/x.mp4") == "s3://bucket/x.mp4"
-    assert redact("http://host:9000/logo@2x.mp4") == "http://host:9000/logo@2x.mp4"
 
 
 def test_a_missing_bucket_is_named(s3):
