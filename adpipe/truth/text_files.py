@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -15,6 +16,15 @@ from adpipe.store.location import Location
 
 if TYPE_CHECKING:
     import pyarrow
+
+# Among all that chardet knows, a short Western list passes for a DOS or Macintosh code page.
+_ENCODINGS = (
+    "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32",
+    *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1259))),
+    "gb18030", "big5hkscs", "euc-jp", "koi8-r", "iso8859-2", "iso8859-5",
+)  # fmt: skip
+# chardet weighs a file's first 16 kB, where paths and times would drown the few letters that tell.
+_PLAIN_RUN = re.compile(rb"([\t-~]{4})[\t-~]+([\t-~]{4})")
 
 
 @contextmanager
@@ -31,7 +41,10 @@ def open_text(location: Location) -> Iterator[TextIO]:
 
 
 def decode_text(data: bytes) -> str:
-    return data.decode(chardet.detect(data)["encoding"] or "utf-8", errors="replace")
+    """Without byte-order marks, of which files that were joined have several."""
+    sample = _PLAIN_RUN.sub(rb"\1 \2", data)
+    found = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_ENCODINGS)
+    return data.decode(found["encoding"] or "utf-8", errors="replace").replace("\ufeff", "")
 
 
 def read_text(location: Location) -> str:
