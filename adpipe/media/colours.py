@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from adpipe.media.frames import Frame, Scaler
+from adpipe.media.frames import Frame, Look, Scaler
 from adpipe.media.records import COLOUR_STEPS_A_SECOND, COLOUR_VIEW, ColourChunk
 
 STEPS_A_CHUNK = 6000
@@ -15,8 +15,9 @@ _STRIDE = 4
 class ColourSampler:
     """Keeps the first frame of each step. A step in which no frame begins has no row."""
 
-    def __init__(self) -> None:
-        self._scale = Scaler(COLOUR_VIEW.width * _STRIDE, COLOUR_VIEW.height * _STRIDE, "POINT")
+    def __init__(self, look: Look) -> None:
+        size = COLOUR_VIEW.width * _STRIDE, COLOUR_VIEW.height * _STRIDE
+        self._scale = Scaler(*size, look, "POINT")
         self._start_s: list[float] = []
         self._pictures: list[np.ndarray] = []
         self._step = -1

@@ -10,7 +10,7 @@ import av
 from adpipe.errors import BadFile
 from adpipe.lazy import resolve
 from adpipe.media.colours import ColourSampler
-from adpipe.media.frames import Frame, ReadFrames
+from adpipe.media.frames import Frame, Look, ReadFrames
 from adpipe.media.keyframes import ShotPacker
 from adpipe.media.probe import probe
 from adpipe.media.records import DECODERS, Chunk, DecodeRequest, Probe
@@ -19,6 +19,7 @@ from adpipe.media.sound import SoundCutter, read_sound
 from adpipe.media.source import MediaFile
 from adpipe.media.spectrogram import Spectrogram
 from adpipe.media.subtitles import read_subtitles
+from adpipe.media.survey import survey
 
 Beat = Callable[[], None]
 
@@ -68,14 +69,17 @@ def _listen(file: MediaFile, speech: bool, mel: Spectrogram | None, beat: Beat) 
 def _watch(
     file: MediaFile, request: DecodeRequest, facts: Probe, mel: Spectrogram | None, beat: Beat
 ) -> Iterator[Chunk]:
+    needs = request.needs
+    is_watched = facts.width and (needs.shots or needs.frames or needs.colours)
+    look = survey(file, facts.duration_s, beat) if is_watched else Look()
     watchers: list[Watcher] = []
-    if request.needs.shots:
-        watchers.append(ShotPacker(facts, request.needs.views, mel))
-    if request.needs.frames:
-        watchers.append(SecondSampler())
-    if request.needs.colours:
-        watchers.append(ColourSampler())
-    if watchers and facts.width:
+    if needs.shots:
+        watchers.append(ShotPacker(facts, look, needs.views, mel))
+    if needs.frames:
+        watchers.append(SecondSampler(look))
+    if needs.colours:
+        watchers.append(ColourSampler(look))
+    if is_watched:
         read_frames: ReadFrames = resolve(DECODERS[request.decoder])
         for frame in read_frames(file):
             beat()

@@ -17,14 +17,16 @@ from adpipe.media.source import MediaFile
 def read_frames(file: MediaFile) -> Iterator[Frame]:
     """The frames are upright already."""
     # decord counts from the start of the picture, and a player from the start of the file.
-    first_s = next(pyav_frames.read_frames(file)).start_s
+    first = next(pyav_frames.read_frames(file))
     import decord
 
     try:
         reader = decord.VideoReader(f"/dev/fd/{file.descriptor}", num_threads=file.threads)
         spans = reader.get_frame_timestamp(range(len(reader))).astype(float)
-        for start_s, end_s in (spans - spans[0, 0] + first_s).tolist():
+        for start_s, end_s in (spans - spans[0, 0] + first.start_s).tolist():
             image = av.VideoFrame.from_numpy_buffer(reader.next().asnumpy(), format="rgb24")
+            image.color_trc = first.image.color_trc
+            image.color_primaries = first.image.color_primaries
             yield Frame(start_s, end_s, image)
     except (decord.DECORDError, RuntimeError, AssertionError, StopIteration):
         raise BadFile("decord cannot read its picture; try `--decoder pyav`") from None

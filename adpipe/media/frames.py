@@ -5,9 +5,17 @@ from typing import NamedTuple
 
 import av
 import numpy as np
-from av.video.reformatter import VideoReformatter
 
+from adpipe.media.light import SDR_WHITE_NITS, Developer
 from adpipe.media.source import MediaFile
+
+
+class Look(NamedTuple):
+    """How a file's frames become pictures. Black bars leave these shares of the upright frame."""
+
+    width_share: float = 1.0
+    height_share: float = 1.0
+    white_nits: float = SDR_WHITE_NITS
 
 
 class Frame(NamedTuple):
@@ -24,18 +32,19 @@ ReadFrames = Callable[[MediaFile], Iterator[Frame]]
 
 
 class Scaler:
-    """Makes upright RGB pictures of one size. It keeps its filters from frame to frame."""
+    """Makes upright RGB pictures of one size, from what lies between the bars."""
 
-    def __init__(self, width: int, height: int, interpolation: str = "BICUBIC") -> None:
-        self._size, self._interpolation = (width, height), interpolation
-        self._reformatter = VideoReformatter()
+    def __init__(self, width: int, height: int, look: Look, interpolation: str = "BICUBIC") -> None:
+        self._whole = round(width / look.width_share), round(height / look.height_share)
+        left, top = (self._whole[0] - width) // 2, (self._whole[1] - height) // 2
+        self._inside = np.s_[top : top + height, left : left + width]
+        self._developer, self._white_nits = Developer(interpolation), look.white_nits
 
     def __call__(self, frame: Frame) -> np.ndarray:
-        width, height = self._size[:: -1 if frame.turns % 2 else 1]
-        image = self._reformatter.reformat(
-            frame.image, width, height, "rgb24", interpolation=self._interpolation, threads=1
-        ).to_ndarray()
-        return np.ascontiguousarray(np.rot90(image, frame.turns) if frame.turns else image)
+        size = self._whole[::-1] if frame.turns % 2 else self._whole
+        image = self._developer.rgb(frame.image, size, self._white_nits)
+        upright = np.rot90(image, frame.turns) if frame.turns else image
+        return np.ascontiguousarray(upright[self._inside])
 
 
 def fit_inside(width: int, height: int, box_width: int, box_height: int) -> tuple[int, int]:

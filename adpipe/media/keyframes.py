@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from adpipe.media.frames import Frame, Scaler, fit_inside
+from adpipe.media.frames import Frame, Look, Scaler, fit_inside
 from adpipe.media.jpeg import encode_jpeg
 from adpipe.media.records import SMALL_VIEW, Probe, ShotChunk, View
 from adpipe.media.shots import DetectedShot, ShotFinder
@@ -16,13 +16,21 @@ _THUMBNAIL_BOX, _THUMBNAIL_QUALITY = (256, 192), 75
 
 
 class ShotPacker:
-    def __init__(self, probe: Probe, views: frozenset[View], mel: Spectrogram | None) -> None:
-        shown = (probe.width or 2, probe.height or 2)
-        sizes = {v: fit_inside(*shown, *v[:2]) if v.keep_shape else v[:2] for v in views}
-        self._scalers = {view: Scaler(*size) for view, size in sizes.items()}
-        self._small = Scaler(*SMALL_VIEW[:2])
-        self._thumbnail_size = fit_inside(*shown, *_THUMBNAIL_BOX)
-        self._finder = ShotFinder()
+    def __init__(
+        self, probe: Probe, look: Look, views: frozenset[View], mel: Spectrogram | None
+    ) -> None:
+        width, height = probe.width or 2, probe.height or 2
+        self._scalers = {
+            # Text is read from the view that keeps its shape, and bars may hold subtitles.
+            view: Scaler(*fit_inside(width, height, *view[:2]), Look(white_nits=look.white_nits))
+            if view.keep_shape
+            else Scaler(*view[:2], look)
+            for view in views
+        }
+        self._small = Scaler(*SMALL_VIEW[:2], look)
+        inside = round(width * look.width_share), round(height * look.height_share)
+        self._thumbnail_size = fit_inside(*inside, *_THUMBNAIL_BOX)
+        self._finder = ShotFinder(look)
         self._mel = mel
         self._part = 0
         self._begin_chunk()

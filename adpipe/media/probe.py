@@ -9,6 +9,7 @@ from av.container import InputContainer
 from av.stream import Stream
 
 from adpipe.errors import BadFile
+from adpipe.media.clock import may_jump, steady_packets
 from adpipe.media.pyav_frames import read_frames, usual_frame_s
 from adpipe.media.records import Probe
 from adpipe.media.source import Clock, MediaFile, picture_stream, sound_stream
@@ -48,7 +49,7 @@ def _read_packets(
     av.logging.set_skip_repeated(False)
     try:
         with av.logging.Capture() as complaints:
-            for packet in container.demux(streams):
+            for packet in steady_packets(container, streams):
                 beat()
                 faulty |= packet.is_corrupt or bool(complaints)
                 complaints.clear()
@@ -75,6 +76,8 @@ def _displayed_size(file: MediaFile, stream: av.VideoStream) -> tuple[int, int]:
 
 
 def _stated_duration_s(container: InputContainer, picture: av.VideoStream | None) -> float:
+    if may_jump(container):
+        return 0.0  # FFmpeg states its last timestamp less its first
     # For an AVI that is cut short FFmpeg scales the duration down, but not the frame count.
     if container.format.name == "avi" and picture is not None:
         return picture.frames * float(picture.time_base or 0)

@@ -1,10 +1,12 @@
 """The default decoder."""
 
+import math
 from collections.abc import Generator
 
 import av
 
 from adpipe.errors import BadFile
+from adpipe.media.clock import steady_packets
 from adpipe.media.frames import Frame
 from adpipe.media.source import (
     MAX_PIXELS,
@@ -12,29 +14,36 @@ from adpipe.media.source import (
     MediaFile,
     check_picture_size,
     picture_stream,
-    read_only,
 )
 
 # Undecodable packets at the end of a file are a break, not a blemish, past this length or share.
 _LOST_END_S, _LOST_END_SHARE = 1.0, 0.25
 
 
-def read_frames(file: MediaFile) -> Generator[Frame, None, None]:
+def read_frames(file: MediaFile, keyframes_s: float | None = None) -> Generator[Frame]:
+    """Every frame, or only keyframes that are at least `keyframes_s` apart."""
     with file.open() as container:
         stream = picture_stream(container)
         if stream is None:
             return
         _configure(stream, file.threads)
-        read_only(container, stream)
         clock, packet_clock = Clock(container, stream), Clock(container, stream)
         usual_s = usual_frame_s(stream)
         previous: Frame | None = None
         fault = None
-        for packet in container.demux(stream):
+        due_s = -math.inf
+        for packet in steady_packets(container, [stream]):
             if packet.size:
                 packet_clock.span(packet.dts, packet.duration, usual_s)
+            if keyframes_s is not None:
+                if not packet.is_keyframe or packet_clock.end_s < due_s:
+                    continue
+                due_s = packet_clock.end_s + keyframes_s
             try:
-                images = packet.decode()
+                images = stream.decode(packet)
+                if keyframes_s is not None:
+                    images += stream.decode(None)
+                    stream.codec_context.flush_buffers()
             except av.FFmpegError as error:
                 fault = error.strerror
                 continue

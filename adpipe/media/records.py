@@ -30,9 +30,9 @@ class Mel(NamedTuple):
 
 
 class View(NamedTuple):
-    """A size at which keyframes are wanted: the whole upright frame, in RGB, never cropped.
+    """A size at which keyframes are wanted: the upright picture inside any bars, in RGB.
 
-    With `keep_shape` the picture fits inside the size, and is not enlarged.
+    With `keep_shape` the whole frame fits inside the size, and is not enlarged.
     """
 
     width: int

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from adpipe.media.frames import Frame, Scaler
+from adpipe.media.frames import Frame, Look, Scaler
 from adpipe.media.jpeg import encode_jpeg
 from adpipe.media.records import FRAME_QUALITY, FRAME_VIEW, FrameChunk
 
@@ -13,8 +13,8 @@ _ROUNDING_S = 1e-4
 
 
 class SecondSampler:
-    def __init__(self) -> None:
-        self._scale = Scaler(*FRAME_VIEW[:2])
+    def __init__(self, look: Look) -> None:
+        self._scale = Scaler(*FRAME_VIEW[:2], look)
         self._shown: Frame | None = None
         self._jpegs: list[bytes] = []
         self._part = 0

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from scenedetect import AdaptiveDetector, FrameTimecode
 
-from adpipe.media.frames import Frame, Scaler
+from adpipe.media.frames import Frame, Look, Scaler
 from adpipe.media.records import SHOT_DETECTOR
 
 # The detector averages over pixels, so a sample of them gives nearly the same scores.
@@ -62,13 +62,13 @@ class OpenShot:
 class ShotFinder:
     """Shots tile the picture from 0, and each begins exactly at a source frame."""
 
-    def __init__(self) -> None:
+    def __init__(self, look: Look) -> None:
         self._detector = QuickDetector(
             adaptive_threshold=SHOT_DETECTOR.threshold,
             window_width=SHOT_DETECTOR.window,
             min_scene_len=round(SHOT_DETECTOR.shortest_s * _TICKS_A_SECOND),
         )
-        self._glance = Scaler(*_GLANCE_SIZE, interpolation="POINT")
+        self._glance = Scaler(*_GLANCE_SIZE, look, interpolation="POINT")
         # The detector rules on a frame once it has seen the window after it.
         self._undecided: deque[Frame] = deque()
         self._shot: OpenShot | None = None

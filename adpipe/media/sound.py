@@ -1,14 +1,17 @@
 """A file's sound as one mono track that keeps time with the picture."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import zip_longest
 
 import av
 import numpy as np
 
+from adpipe.media.clock import steady_packets
 from adpipe.media.records import SAMPLE_RATE, SoundChunk
-from adpipe.media.source import Clock, MediaFile, read_only, sound_stream
+from adpipe.media.source import Clock, MediaFile, sound_tracks
 
 _BLOCK_S = 5
+_OPPOSED = -0.3  # a channel that correlates less with the others was wired the wrong way round
 _SLACK_S = 0.1  # timestamps may wander this far before silence is added or sound dropped
 _CHUNK_SAMPLES = 300 * SAMPLE_RATE
 _QUIET_STEP, _QUIET_STEPS = SAMPLE_RATE // 5, 100
@@ -16,8 +19,37 @@ _QUIET_STEP, _QUIET_STEPS = SAMPLE_RATE // 5, 100
 
 def read_sound(file: MediaFile) -> Iterator[np.ndarray]:
     """Consecutive float32 blocks at SAMPLE_RATE, from time 0. Gaps are silence."""
+    with file.open() as container:
+        indexes = [stream.index for stream in sound_tracks(container)]
+    tracks = [_even_blocks(_track(file, index)) for index in indexes]
+    for blocks in zip_longest(*tracks, fillvalue=np.zeros(0, np.float32)):
+        length = max(map(len, blocks))
+        yield _mixed([np.pad(block, (0, length - len(block))) for block in blocks])
+
+
+def _mixed(channels: list[np.ndarray]) -> np.ndarray:
+    """At the level of FFmpeg's own mix of two channels, but none cancels another."""
+    total, *others = channels
+    for channel in others:
+        opposed = total @ channel < _OPPOSED * np.linalg.norm(total) * np.linalg.norm(channel)
+        total = total - channel if opposed else total + channel
+    return total * 0.5**0.5 if others else total
+
+
+def _even_blocks(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    held, size = np.zeros(0, np.float32), _BLOCK_S * SAMPLE_RATE
+    for block in blocks:
+        held = np.concatenate([held, block])
+        while len(held) >= size:
+            yield held[:size]
+            held = held[size:]
+    if len(held):
+        yield held
+
+
+def _track(file: MediaFile, index: int) -> Iterator[np.ndarray]:
     position = 0
-    for start_s, samples in _timed_blocks(file):
+    for start_s, samples in _timed_blocks(file, index):
         gap = round(start_s * SAMPLE_RATE) - position
         if abs(gap) > _SLACK_S * SAMPLE_RATE:
             for left in range(gap, 0, -_BLOCK_S * SAMPLE_RATE):
@@ -25,10 +57,10 @@ def read_sound(file: MediaFile) -> Iterator[np.ndarray]:
             position += max(gap, 0)
             samples = samples[max(-gap, 0) :]
         position += len(samples)
-        yield np.nan_to_num(samples, posinf=0, neginf=0)
+        yield samples
 
 
-def _timed_blocks(file: MediaFile) -> Iterator[tuple[float, np.ndarray]]:
+def _timed_blocks(file: MediaFile, index: int) -> Iterator[tuple[float, np.ndarray]]:
     """Frames are resampled seconds at a time, because each call costs more than its work."""
     fifo, form, resampler = av.AudioFifo(), None, None
     block_start_s = 0.0
@@ -39,16 +71,18 @@ def _timed_blocks(file: MediaFile) -> Iterator[tuple[float, np.ndarray]]:
             frames = resampler.resample(held) if held else []
             frames += resampler.resample(None) if flush else []
             if frames:
-                yield block_start_s, np.concatenate([frame.to_ndarray()[0] for frame in frames])
+                channels = np.hstack([frame.to_ndarray() for frame in frames])
+                yield block_start_s, _mixed(list(np.nan_to_num(channels, posinf=0, neginf=0)))
 
-    for start_s, frame in _decoded(file):
+    for start_s, frame in _decoded(file, index):
         rate = frame.sample_rate
         frame_form = (frame.format.name, frame.layout.name, rate)
         in_step = abs(start_s - block_start_s - fifo.samples / rate) < _SLACK_S
         if frame_form != form or not in_step:
             yield from drain(flush=True)
             fifo, form, block_start_s = av.AudioFifo(), frame_form, start_s
-            resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE)
+            layout = "mono" if frame.layout.nb_channels == 1 else "stereo"
+            resampler = av.AudioResampler("fltp", layout, SAMPLE_RATE)
         elif fifo.samples >= _BLOCK_S * rate:
             yield from drain(flush=False)
             block_start_s = start_s
@@ -57,19 +91,16 @@ def _timed_blocks(file: MediaFile) -> Iterator[tuple[float, np.ndarray]]:
     yield from drain(flush=True)
 
 
-def _decoded(file: MediaFile) -> Iterator[tuple[float, av.AudioFrame]]:
+def _decoded(file: MediaFile, index: int) -> Iterator[tuple[float, av.AudioFrame]]:
     with file.open() as container:
-        stream = sound_stream(container)
-        if stream is None:
-            return
+        stream = next(stream for stream in container.streams.audio if stream.index == index)
         if stream.codec_context is None:
             file.warn("its sound has a codec that FFmpeg cannot decode")
             return
-        read_only(container, stream)
         clock = Clock(container, stream)
-        for packet in container.demux(stream):
+        for packet in steady_packets(container, [stream]):
             try:
-                frames = packet.decode()
+                frames = stream.decode(packet)
             except av.FFmpegError:
                 file.warn("some damaged sound packets were skipped")
                 continue

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from dataclasses import dataclass, field
 
 import av
@@ -19,7 +20,15 @@ _FORMATS = (
     "h264,hevc,m4v,mpegvideo,mp3,aac,ac3,eac3,flac,wav,w64,aiff,caf,amr,au,ape,wv"
 )
 _OPTIONS = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
-_JUMP_BACK_S, _JUMP_AHEAD_S = 1.0, 10.0
+_ASIDES = (
+    Disposition.comment
+    | Disposition.dub
+    | Disposition.karaoke
+    | Disposition.visual_impaired
+    | Disposition.hearing_impaired
+    | Disposition.descriptions
+)
+_ASIDE_NAMES = re.compile(r"[ck]omment|descri|\bdub", re.IGNORECASE)
 
 
 class Cursor(io.RawIOBase):
@@ -83,19 +92,11 @@ class Clock:
     def __init__(self, container: InputContainer, stream: Stream) -> None:
         self.tick_s = float(stream.time_base or 1)
         self._offset_s = -(container.start_time or 0) / av.time_base
-        # Broadcast recordings restart their timestamps where they were spliced.
-        self._may_jump = av.format.Flags.ts_discont in av.format.Flags(container.format.flags)
-        self._started = False
         self.end_s = 0.0  # of the latest packet or frame
 
     def span(self, timestamp: int | None, ticks: int | None, usual_s: float) -> tuple[float, float]:
         """`usual_s` is the length of a packet or frame that does not state its own."""
         start_s = self.end_s if timestamp is None else timestamp * self.tick_s + self._offset_s
-        step_s = start_s - self.end_s
-        if self._may_jump and self._started and not -_JUMP_BACK_S < step_s < _JUMP_AHEAD_S:
-            self._offset_s -= step_s
-            start_s = self.end_s
-        self._started = True
         self.end_s = start_s + (ticks * self.tick_s if ticks and ticks > 0 else usual_s)
         if self.end_s > MAX_DURATION_S + 1:
             raise BadFile(f"longer than the limit of {MAX_DURATION_S // 3600} hours")
@@ -115,9 +116,30 @@ def sound_stream(container: InputContainer) -> av.AudioStream | None:
     return next(marked, next(iter(streams), None))
 
 
-def read_only(container: InputContainer, wanted: Stream) -> None:
+def sound_tracks(container: InputContainer) -> list[av.AudioStream]:
+    """The main track and, if it is one channel of several, the others: masters keep them apart.
+
+    Another language, a commentary or a description is not a channel.
+    """
+    main = sound_stream(container)
+    if main is None:
+        return []
+
+    def is_mono(stream: av.AudioStream) -> bool:
+        return stream.codec_context is not None and stream.channels == 1
+
+    def is_channel(stream: av.AudioStream) -> bool:
+        names = " ".join(stream.metadata.get(key, "") for key in ("title", "name", "handler_name"))
+        is_aside = stream.disposition & _ASIDES or _ASIDE_NAMES.search(names)
+        return is_mono(stream) and stream.language in (main.language, "und", None) and not is_aside
+
+    others = (stream for stream in container.streams.audio if stream is not main)
+    return [main, *filter(is_channel, others)] if is_mono(main) else [main]
+
+
+def read_only(container: InputContainer, *wanted: Stream) -> None:
     for stream in container.streams:
-        if stream is not wanted:
+        if stream not in wanted:
             stream.discard = av.stream.Discard.all
 
 
