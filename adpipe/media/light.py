@@ -5,6 +5,7 @@ picture. Numbers that name matrices, curves and primaries are those of ITU-T H.2
 """
 
 from functools import cache
+from typing import Any
 
 import av
 import cv2
@@ -72,7 +73,7 @@ class Developer:
         return np.maximum(light, 0)
 
     def _scaled(
-        self, image: av.VideoFrame, size: tuple[int, int], pixels: str, **options: str
+        self, image: av.VideoFrame, size: tuple[int, int], pixels: str, **options: Any
     ) -> np.ndarray:
         # The scaler refuses a matrix that it lacks, even where it need not apply it.
         nearest = None

@@ -28,8 +28,10 @@ def survey(file: MediaFile, duration_s: float, beat: Callable[[], None]) -> Look
     with closing(_samples(replace(file, threads=1, warnings=[]), duration_s, beat)) as frames:
         for frame in frames:
             image = frame.image
-            size = fit_inside(image.width, image.height, *_BOX)
-            scale = scale or Scaler(*size[:: -1 if frame.turns % 2 else 1], Look(), "POINT")
+            upright = (
+                (image.height, image.width) if frame.turns % 2 else (image.width, image.height)
+            )
+            scale = scale or Scaler(*fit_inside(*upright, *_BOX), Look(), "POINT")
             is_lit = (scale(frame) > _LIT) @ np.ones(3, bool)
             lit = is_lit if lit is None else lit | is_lit
             shares = picture_shares(lit)
