@@ -21,8 +21,6 @@ docker:
     - --ulimit nofile=65536:65536
     - --env RAY_AUTH_MODE=token
     - --env RAY_USAGE_STATS_ENABLED=0
-    # Instance profiles give their credentials through the metadata service.
-    - --env AWS_EC2_METADATA_DISABLED=false
     # A copy made by `adpipe fetch --to`. Left empty, each node downloads and prepares its own.
     - --env ADPIPE_WEIGHTS=
 

@@ -14,9 +14,10 @@ from adpipe.encoders.feature import FeatureSettings
 from adpipe.errors import BadFile, InputError
 from adpipe.pipelines.options import RunOptions
 from adpipe.pipelines.setup import LabelChoices, settle
+from adpipe.privacy import environment, quiet_settings
 from adpipe.runners import local
 from adpipe.stages.records import Job
-from adpipe.stages.work import Sources, feature_refs
+from adpipe.stages.work import Sources, missing, stored_refs
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.features import FeatureStore
 from adpipe.store.index import CatalogIndex
@@ -76,14 +77,20 @@ def label(
         models=tuple(os.fspath(model) for model in models),
         **{name: os.fspath(file) for name, file in files.items() if file},  # type: ignore[arg-type]
     )
-    with tempfile.TemporaryDirectory(prefix="adpipe-") as scratch:
+    with environment(quiet_settings()), tempfile.TemporaryDirectory(prefix="adpipe-") as scratch:
         work, _ = settle(Tables(Location.of(scratch)), None, choices, RunOptions())
         work.store.create()
-        reports = list(local.run(work, [[Job(entry, Sources())]], device))
-    outcome = next(outcome for report in reports for outcome in report.outcomes)
+        for doubted in (False, True):
+            reports = list(local.run(work, [[Job(entry, Sources(), doubted=doubted)]], device))
+            outcome = next(outcome for report in reports for outcome in report.outcomes)
+            if not outcome.failure or outcome.failure.kind != "lost":
+                break
     if outcome.failure:
-        raise BadFile(f"{location}: {outcome.failure.cause}")
-    found: dict[str, Any] = {k: v for k, v in outcome.facts.items() if k != "shots_key"}
+        error = BadFile(f"{location}: {outcome.failure.cause}")
+        if outcome.failure.traceback:
+            error.add_note(outcome.failure.traceback)
+        raise error
+    found: dict[str, Any] = dict(outcome.facts)
     for result in outcome.results.values():
         for table, columns in result.tables.items():
             found[table] = [_ROW_TYPES[table](*row) for row in zip(*columns.values(), strict=True)]
@@ -111,10 +118,11 @@ def features(store: Path, uri: Path, name: str, **settings: str) -> FeatureRows:
     captions = (
         fetch_captions(entry.captions, beside_media=bool(media))[0] if entry.captions else None
     )
-    ref = feature_refs([name], chosen, Sources(media, captions)).get(name)
-    if ref is None or ref.label not in source.finished(ref.source):
+    sources = Sources(media, captions).refreshed(source)
+    refs = stored_refs([name], chosen, sources)
+    if name not in refs or missing({name: refs[name]}, sources):
         raise InputError(f"{source.root}: holds no {name} of {entry.uri}; run `adpipe extract`")
-    rows = source.read(ref)
+    rows = source.read(refs[name])
     if rows.values.dtype == object:
         from adpipe.media.jpeg import decode_jpegs
 

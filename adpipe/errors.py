@@ -13,6 +13,10 @@ class InputError(AdpipeError):
     exit_status = 2
 
 
+class Damaged(InputError):
+    """A file that adpipe wrote cannot be read."""
+
+
 class BusyError(AdpipeError):
     """Another run is writing the same tables."""
 
@@ -21,6 +25,17 @@ class BusyError(AdpipeError):
 
 class StorageError(AdpipeError):
     """A disk or an object store did not answer, after retries."""
+
+
+class LostObject(AdpipeError):
+    """An object of the store is gone or damaged. It can be computed again."""
+
+    def __init__(self, fault: str) -> None:
+        super().__init__(fault)
+        self.fault = fault
+
+    def __str__(self) -> str:
+        return f"{self.fault}; the next run computes it again"
 
 
 class BadFile(AdpipeError):

@@ -55,6 +55,7 @@ def command(
     from adpipe.cli.progress import progress_bar
     from adpipe.cli.train_progress import TrainProgress
     from adpipe.pipelines.ablate import ablate
+    from adpipe.pipelines.extract import mending
     from adpipe.pipelines.train_request import TrainRequest
     from adpipe.store.features import FeatureStore
     from adpipe.store.location import Location
@@ -70,7 +71,8 @@ def command(
         **choices,
     )
     with progress_bar() as bar:
-        result = ablate(request, features, options, bar, TrainProgress())
+        notes = TrainProgress()
+        result = mending(lambda o: ablate(request, features, o, bar, notes), options, notes.note)
     if as_json:
         click.echo(json.dumps(asdict(result)))
     else:

@@ -14,12 +14,12 @@ from adpipe.cli.options import json_option
     default=24,
     show_default=True,
     metavar="H",
-    help="Spare what is newer than this. Keep it above 0 while a run is going.",
+    help="Spare what is newer than this: it may belong to a run that is still going.",
 )
 @click.option("--dry-run", is_flag=True, help="Only count.")
 @json_option
 def command(path: str, keep_hours: float, dry_run: bool, as_json: bool) -> None:
-    """Free the features of files that were replaced or pruned."""
+    """Free what no tables use: replaced and pruned files, old predictions, training state."""
     from rich.filesize import decimal
 
     from adpipe.pipelines.clean import clean

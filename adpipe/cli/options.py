@@ -123,6 +123,7 @@ def scope_options(command: Command) -> Command:
                 help="Then keep what is done, and leave the rest for the next run.",
             ),
             click.option("--prune", is_flag=True, help="Drop videos that have left the catalog."),
+            click.option("--redo", is_flag=True, help="Do again what an older adpipe did."),
             click.option("--dry-run", is_flag=True, help="Say what would be done, and why."),
             click.option(
                 "--max-failures",

@@ -36,7 +36,10 @@ def _lines(held: dict[str, Any]) -> list[str]:
             f"Rows: {listed('rows')}",
             f"Sponsor check: {listed('sponsor_status')}",
             f"Videos by model: {listed('models')}",
+            f"Videos by adpipe's version: {listed('versions')}",
+            *held["licences"],
         ]
+    lines += [f"The next run mends {fault}" for fault in held["faults"]]
     lines += ["", "Failures by cause"] if held["failures"] else []
     for group in held["failures"]:
         lines.append(f"  {group['count']:5}  {group['cause']}: {', '.join(group['examples'])}")

@@ -39,17 +39,25 @@ def _record_lines(record: RunRecord) -> list[str]:
         "failed before and not tried again (--retry-failed)": record.failed_before,
         "left for the next run": record.left,
         "pruned": record.pruned,
+        "labelled by an older adpipe (--redo does them again)": record.older,
         "other files ignored": record.ignored_files,
     }
     lines = [f"{record.videos} videos in {record.seconds:.1f} s: {counts}"]
     lines += [f"  {count} {what}" for what, count in others.items() if count]
     failures = list(record.failures.items())[:_SHOWN_FAILURES]
     lines += [printable(f"  failed: {video_id}: {cause}") for video_id, cause in failures]
+    unlisted = list(record.unlisted.items())[:_SHOWN_FAILURES]
+    lines += [printable(f"  not listed, so not pruned: {path}: {why}") for path, why in unlisted]
+    lines += [printable(f"  made again: {fault}") for fault in record.repaired[:_SHOWN_FAILURES]]
+    if record.log:
+        lines.append(f"Tracebacks: {record.log}")
     lines.append(f"Seconds by stage, over all workers: {stage_line(record.stage_seconds)}")
     if record.runner:
         lines.append(f"Runner: {record.runner}, on {' and '.join(record.devices)}")
     if record.models:
         lines.append(f"Models: {', '.join(record.models.values())}")
+    for task in record.newer_starters:
+        lines.append(f"There is a newer starter for {task}: --model starter --tasks {task} --redo")
     return lines + record.licences
 
 

@@ -51,6 +51,7 @@ def command(
     """
     from adpipe.cli.progress import progress_bar
     from adpipe.cli.train_progress import TrainProgress
+    from adpipe.pipelines.extract import mending
     from adpipe.pipelines.train import train
     from adpipe.pipelines.train_request import TrainRequest
     from adpipe.store.features import FeatureStore
@@ -67,7 +68,8 @@ def command(
         **{name: value for name, value in choices.items() if value is not None},
     )
     with progress_bar() as bar:
-        result = train(request, options, bar, TrainProgress())
+        notes = TrainProgress()
+        result = mending(lambda chosen: train(request, chosen, bar, notes), options, notes.note)
     assert result.model is not None
     card, logs = result.model.card, request.store.root / f"training/logs/{request.recipe}"
     if as_json:

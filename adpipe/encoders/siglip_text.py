@@ -7,6 +7,7 @@ tower is loaded only for phrases that are new.
 import io
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -28,13 +29,17 @@ def embed_phrases(phrases: Sequence[str]) -> np.ndarray:
     """float32 (phrases, WIDTH), each of length 1."""
     folder = Location.of(cache_folder()) / "siglip-phrases"
     files = {phrase: folder / f"{digest(WEIGHTS, phrase)}.npy" for phrase in phrases}
-    if new := [phrase for phrase, file in files.items() if not file.stat()]:
-        for phrase, embedding in zip(new, _run_tower(new), strict=True):
+    known = {}
+    for phrase, file in files.items():
+        with suppress(FileNotFoundError, EOFError, ValueError):  # new, or damaged
+            known[phrase] = np.load(io.BytesIO(file.read()))
+    if new := [phrase for phrase in files if phrase not in known]:
+        known |= zip(new, _run_tower(new), strict=True)
+        for phrase in new:
             buffer = io.BytesIO()
-            np.save(buffer, embedding)
+            np.save(buffer, known[phrase])
             files[phrase].write(buffer.getvalue())
-    embeddings = [np.load(io.BytesIO(files[phrase].read())) for phrase in phrases]
-    return np.array(embeddings, np.float32).reshape(len(phrases), WIDTH)
+    return np.array([known[phrase] for phrase in phrases], np.float32).reshape(len(phrases), WIDTH)
 
 
 def _run_tower(phrases: list[str]) -> np.ndarray:

@@ -17,6 +17,7 @@ from adpipe.errors import AdpipeError, BadFile
 from adpipe.media.records import Chunk, DecodeRequest
 
 _POLL_S = 0.25
+_LOGGED_BYTES = 1 << 14
 _START_PATIENCE_S = 300.0
 # The child's arithmetic is small, and idle BLAS threads would spin on the encoders' cores.
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
@@ -64,7 +65,9 @@ class IsolatedDecoder:
                 if isinstance(answer, Chunk):
                     yield answer
         except (EOFError, OSError):
-            raise DecoderLost(f"it crashed the decoder ({self._cause_of_death()})") from None
+            lost = DecoderLost(f"it crashed the decoder ({self._cause_of_death()})")
+            lost.add_note(self._last_words())
+            raise lost from None
         finally:
             if answer is not True and not isinstance(answer, AdpipeError):
                 self._discard()
@@ -105,6 +108,8 @@ class IsolatedDecoder:
         status = self._process.wait()
         if status < 0:
             return signal.Signals(-status).name
+        return self._last_words().rpartition("\n")[2] or f"exit status {status}"
+
+    def _last_words(self) -> str:
         self._log.seek(0)
-        lines = self._log.read().decode(errors="replace").strip().splitlines()
-        return lines[-1] if lines else f"exit status {status}"
+        return self._log.read()[-_LOGGED_BYTES:].decode(errors="replace").strip()

@@ -4,6 +4,7 @@ import hashlib
 from collections import defaultdict
 from itertools import chain
 
+from adpipe.errors import InputError
 from adpipe.outputs.sponsorblock import Segment, one_copy_each, segments_of, youtube_id_of
 from adpipe.outputs.videos import read_shard
 from adpipe.store.tables import SHARDS, Tables
@@ -19,7 +20,6 @@ class SkipIndex:
     """One thread refreshes it while others look up."""
 
     def __init__(self, tables: Tables) -> None:
-        tables.require()
         self.tables = tables
         self._stamps: dict[int, list[str | None]] = {}
         self._shards: dict[int, list[tuple[str, list[Segment]]]] = {}
@@ -42,6 +42,9 @@ class SkipIndex:
         changed = [shard for shard in stamps if stamps[shard] != self._stamps.get(shard)]
         if not changed:
             return False
+        self.tables.require_whole()
+        if any(self._stamps.get(n, [None])[0] and not stamps[n][0] for n in changed):
+            raise InputError(f"{self.tables.root}: files of `videos` have gone")
         self._shards.update({shard: self._read(shard) for shard in changed})
         by_prefix: dict[str, dict[str, list[Segment]]] = defaultdict(dict)
         for video, segments in one_copy_each(chain.from_iterable(self._shards.values())).items():

@@ -1,15 +1,20 @@
-"""`adpipe clean`: frees what no catalog's index names."""
+"""`adpipe clean`: frees what no tables use, and no catalog's index names."""
 
 import time
+from collections import defaultdict
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
+from adpipe.errors import AdpipeError
 from adpipe.store.features import FeatureStore
-from adpipe.store.index import CatalogIndex
+from adpipe.store.index import CatalogIndex, index_file, store_users
 from adpipe.store.location import TEMPORARY_SUFFIX, Listed, Location
+from adpipe.store.schemas import TASK_TABLES
 from adpipe.store.tables import Tables
 
 _REMOVERS = 16
+_TRAINING_PAUSE_HOURS = 1.0  # a training that has written within this time is taken to be running
 
 
 @dataclass(frozen=True)
@@ -24,25 +29,91 @@ def clean(root: Location, keep_hours: float, dry_run: bool) -> Freed:
     remembered = None if root.stat() else Tables(root).remembered()
     store = Tables(root).store(remembered) if remembered else FeatureStore(root)
     store.require()
-    named = {
-        file.content_hash for index in CatalogIndex.all_in(store) for file in index.files.values()
-    }
     cutoff = time.time() - 3600 * keep_hours
     objects = freed_bytes = recent = 0
-
-    def unused(file: Listed) -> bool:
-        return file.location.parent.name not in named or file.location.url.endswith(
-            TEMPORARY_SUFFIX
-        )
-
     with ThreadPoolExecutor(_REMOVERS) as pool:
-        for prefix in store.object_prefixes():
-            candidates = list(filter(unused, prefix.files()))
-            old = [file for file in candidates if file.modified <= cutoff]
+        for unused in _unused(store, root, keep_hours):
+            old = [file for file in unused if file.modified <= cutoff]
             objects, freed_bytes = objects + len(old), freed_bytes + sum(file.size for file in old)
-            recent += len(candidates) - len(old)
+            recent += len(unused) - len(old)
             if not dry_run:
                 list(pool.map(Location.remove, (file.location for file in old)))
                 for folder in {file.location.parent for file in old}:
                     folder.remove_if_empty()
     return Freed(objects, freed_bytes, recent)
+
+
+def _unused(store: FeatureStore, root: Location, keep_hours: float) -> Iterator[list[Listed]]:
+    """A part of the store at a time."""
+    users = store_users(store)
+    folders = {root, store.root.parent, *(Location(u.tables) for u in users.values() if u.tables)}
+    served = [tables for tables in map(Tables, folders) if _is_served_by(tables, store)]
+    catalogs = {user.catalog: file for file, user in users.items()}
+    catalogs |= {tables.require().catalog: tables.root for tables in served}
+    former = {name for user in users.values() for name in user.former_catalogs} - catalogs.keys()
+    old_indexes = {index_file(store, catalog) for catalog in former}
+    named = _indexed(store, catalogs, old_indexes)
+    published = _published(served)
+
+    def is_unused(file: Location) -> bool:
+        content_hash, label = file.parent.name, file.name.partition(".")[0]
+        if content_hash in published and label.partition("-")[0] in TASK_TABLES:
+            return label not in published[content_hash]
+        return file.url.endswith(TEMPORARY_SUFFIX) or not (
+            content_hash in named or content_hash in published
+        )
+
+    for prefix in store.object_prefixes():
+        yield [file for file in prefix.files() if is_unused(file.location)]
+    yield [file for file in store.doubts_folder.files() if file.location.name not in named]
+    yield [
+        file
+        for name in ("index", "users", "models")
+        for file in (store.root / name).files()
+        if file.location in old_indexes or file.location.url.endswith(TEMPORARY_SUFFIX)
+    ]
+    training = (store.root / "training").files()
+    quiet_since = time.time() - 3600 * min(keep_hours, _TRAINING_PAUSE_HOURS)
+    if all(file.modified <= quiet_since for file in training):
+        yield training
+
+
+def _is_served_by(tables: Tables, store: FeatureStore) -> bool:
+    remembered = None if tables.root.stat() else tables.remembered()
+    return remembered is not None and tables.store(remembered) == store
+
+
+def _indexed(store: FeatureStore, catalogs: dict[str, Location], old: set[Location]) -> set[str]:
+    """The content that the indexes name. `catalogs` must have one, each for the sake of a user."""
+    owners = {index_file(store, catalog): catalog for catalog in catalogs}
+    named: set[str] = set()
+    whole = set()
+    for index in CatalogIndex.all_in(store):
+        if index.location not in old:
+            if index.is_damaged or index.is_partial:
+                raise _refusal(index.location, "is damaged", owners.get(index.location))
+            named.update(file.content_hash for file in index.files.values())
+            whole.add(index.location)
+    for file in owners.keys() - whole:
+        raise _refusal(file, f"is missing, and {catalogs[owners[file]]} needs it", owners[file])
+    if not whole:
+        raise _refusal(store.root / "index", "is missing", None)
+    return named
+
+
+def _refusal(index: Location, fault: str, catalog: str | None) -> AdpipeError:
+    return AdpipeError(
+        f"{index}: this index {fault}, so nothing was freed. A `label` or `extract` of the whole "
+        f"of {catalog or 'its catalog'} builds it again, with no decoding."
+    )
+
+
+def _published(served: list[Tables]) -> dict[str, set[str]]:
+    """By content hash, the labels of the predictions that tables hold."""
+    labels: dict[str, set[str]] = defaultdict(set)
+    for tables in served:
+        tables.require_whole()
+        columns = ["content_hash", *(f"{task}_key" for task in TASK_TABLES)]
+        for row in tables.read("videos", columns).to_pylist():
+            labels[row["content_hash"]].update(f"{t}-{row[f'{t}_key']}" for t in TASK_TABLES)
+    return dict(labels)

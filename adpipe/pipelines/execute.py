@@ -4,25 +4,34 @@ import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
-from adpipe.encoders import with_upstreams
+from adpipe import __version__
+from adpipe.catalog import Catalog
+from adpipe.encoders import get_feature
 from adpipe.errors import AdpipeError, BusyError, StorageError
 from adpipe.pipelines.options import Observer, RunOptions, Scope
 from adpipe.pipelines.scope import chosen
-from adpipe.privacy import redact
 from adpipe.runners import local, ray_data
 from adpipe.runners.cluster import has_cluster
-from adpipe.stages.plan import Plan, rounds
-from adpipe.stages.records import Job, Outcome
-from adpipe.stages.work import Work, missing
+from adpipe.stages.plan import Plan, lacking_features, rounds
+from adpipe.stages.records import Failure, Job, Outcome
+from adpipe.stages.work import Work
 from adpipe.store.index import CatalogIndex
 from adpipe.store.location import Location
-from adpipe.store.runs import RunRecord
+from adpipe.store.runs import MOST_NAMED, RunRecord, run_file
 
 HANDFUL = 12  # up to this many videos, a private cluster is not worth its start
 _SAVE_INDEX_S = 30.0
 # So many passing faults in a row are one fault, such as a catalog that has gone out of reach.
 _MOST_FAULTS_IN_A_ROW = 50
+
+
+def new_record(command: str, catalog: Location, listed: Catalog, started: float) -> RunRecord:
+    unlisted = dict(islice(listed.unlisted.items(), MOST_NAMED))
+    record = RunRecord(command, str(catalog), ignored_files=listed.ignored, unlisted=unlisted)
+    record.add_seconds({"plan": time.monotonic() - started})
+    return record
 
 
 @contextmanager
@@ -33,7 +42,8 @@ def recorded(record: RunRecord, root: Location, started: float) -> Iterator[None
     except BusyError:
         raise
     except BaseException as error:
-        record.result = redact(str(error)) if isinstance(error, Exception) else "interrupted"
+        unexpected = type(error).__name__ if isinstance(error, Exception) else "interrupted"
+        record.result = str(error) if isinstance(error, AdpipeError) else unexpected
         record.seconds = round(time.monotonic() - started, 2)
         with suppress(AdpipeError):
             record.save(root)
@@ -49,12 +59,19 @@ class Execution:
     record: RunRecord
     options: RunOptions
     observer: Observer | None
+    tables: Location | None = None
     guard: Callable[[], None] = lambda: None  # raises if the run may no longer write
     _waiting: dict[str, Job] = field(default_factory=dict)
+    _to_mend: dict[str, Job] = field(default_factory=dict)  # in the next round
+    _tracebacks: list[str] = field(default_factory=list)
+    _log_file: Location | None = None
 
     def run(self, plan: Plan, scope: Scope) -> Generator[Outcome, None, None]:
         """Yields each video's outcome once. Closing the generator stops the workers."""
         record = self.record
+        if self.index.is_damaged:
+            record.add_repair(f"{self.index.location}: damaged")
+        self.index.enrol(self.work.store, Location(record.catalog), self.tables)
         record.skipped, record.failed_before = plan.up_to_date, plan.failed_before
         record.left = len(plan.jobs)
         record.videos = record.skipped + record.failed_before + record.left
@@ -79,7 +96,7 @@ class Execution:
             self.observer.begin(len(jobs), sum(job.size for job in jobs))
         runner = ray_data.run if on_ray else local.run
         saved, faults = time.monotonic(), 0
-        with closing(runner(self.work, self._rounds(jobs), options.device)) as reports:
+        with closing(runner(self.work, self._rounds(), options.device)) as reports:
             for report in reports:
                 self.record.add_seconds(report.seconds)
                 self.record.devices = sorted({*self.record.devices, report.device})
@@ -87,6 +104,8 @@ class Execution:
                     # Two workers can finish a long video at once, and Ray repeats lost tasks.
                     if job := self._waiting.pop(outcome.entry.video_id, None):
                         failure = outcome.failure
+                        if self._mends(job, outcome):
+                            continue
                         if self.observer:
                             self.observer.advance(job.size, failed=bool(failure))
                         yield self._account(outcome)
@@ -102,27 +121,44 @@ class Execution:
         if self._waiting:
             raise AdpipeError(f"no worker answered for {len(self._waiting)} videos; run it again")
 
-    def _rounds(self, jobs: list[Job]) -> Iterator[list[Job]]:
-        yield from rounds(jobs)
+    def _rounds(self) -> Iterator[list[Job]]:
         # When Ray repeats a lost task it skips as many results as it had, and they may differ.
-        yield from rounds(list(self._waiting.values()))
+        for _ in range(3):
+            self._waiting |= self._to_mend
+            self._to_mend.clear()
+            yield from rounds(list(self._waiting.values()))
+
+    def _mends(self, job: Job, outcome: Outcome) -> bool:
+        """True if the video is to be done again, now that the store is known to be at fault."""
+        failure, store = outcome.failure, self.work.store
+        if failure and failure.kind == "lost" and not job.doubted:
+            self._to_mend[job.entry.video_id] = replace(job, doubted=True)
+            return True
+        for file in filter(None, outcome.sources if job.doubted and not failure else ()):
+            doubt = store.doubts_folder / file.content_hash
+            with suppress(FileNotFoundError):
+                self.record.add_repair(doubt.read().decode(errors="replace"))
+            doubt.remove()
+        return False
+
+    def _log(self, video_id: str, failure: Failure) -> None:
+        if failure.traceback and len(self._tracebacks) < MOST_NAMED:
+            self._tracebacks.append(f"{video_id}\n{failure.traceback}\n")
+            self._log_file = self._log_file or run_file(self.tables or self.work.store.root, "log")
+            self._log_file.write("".join(self._tracebacks).encode())
+            self.record.log = str(self._log_file)
 
     def _prepare_weights(self, jobs: list[Job]) -> None:
         """Ahead of the workers, so that the user sees the downloads and any error at once."""
-        names: set[str] = set()
-        for job in jobs:
-            if job.known.media:
-                names.update(missing(self.work.feature_refs(job.entry, job.known), job.known))
-            elif job.entry.media:
-                names.update(self.work.feature_names(job.entry))
+        names = {n for job in jobs if job.entry.media for n in lacking_features(job, self.work)}
         # In this process Whisper can wait for a video with speech, unless its name needs checking.
         with_whisper = "speech_model" in self.options.given_settings or (
             self.record.runner == "ray" and any(not job.entry.captions for job in jobs)
         )
         device = local.local_device(self.options.device)
-        for feature in with_upstreams(sorted(names), self.work.settings):
-            if feature.name != "transcript" or with_whisper:
-                feature.prepare(device)
+        for name in sorted(names):
+            if name != "transcript" or with_whisper:
+                get_feature(name, self.work.settings).prepare(device)
 
     def _account(self, outcome: Outcome) -> Outcome:
         entry, failure, record = outcome.entry, outcome.failure, self.record
@@ -131,6 +167,7 @@ class Execution:
         record.left -= 1
         if failure:
             record.add_failure(entry.video_id, failure.cause)
+            self._log(entry.video_id, failure)
         else:
             record.done += 1
             record.decoded += outcome.decoded
@@ -150,4 +187,5 @@ class Execution:
             media = replace(media, error=error, failed_work=" ".join(sorted(failed_work)))
             self.index.record(entry.media, media)
         if entry.captions and captions:
-            self.index.record(entry.captions, captions)
+            failed_in = "" if captions.error is None else __version__
+            self.index.record(entry.captions, replace(captions, failed_work=failed_in))

@@ -5,18 +5,22 @@ from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing, suppress
 from functools import cache
 
-from adpipe.catalog import list_catalog
+from adpipe.catalog import Catalog, list_catalog
 from adpipe.errors import AdpipeError, InputError
-from adpipe.pipelines.execute import Execution, recorded
+from adpipe.pipelines.execute import Execution, new_record, recorded
 from adpipe.pipelines.options import Observer, RunOptions, Scope
-from adpipe.pipelines.scope import Forecast, forecast, prune_index, still_listed
+from adpipe.pipelines.scope import Forecast, forecast, still_listed, tidy_index
 from adpipe.pipelines.setup import LabelChoices, settle, with_stored_models
+from adpipe.releases import EARLIER_STARTERS
 from adpipe.stages.plan import make_plan, superseded
-from adpipe.stages.publish import Publisher, read_published
+from adpipe.stages.publish import Publisher
 from adpipe.stages.records import Outcome, Stopwatch
+from adpipe.stages.video_row import is_older, unasked_tasks
+from adpipe.stages.work import Work
 from adpipe.store.claim import Claim
 from adpipe.store.index import CatalogIndex
 from adpipe.store.location import Location
+from adpipe.store.models import ModelFolder
 from adpipe.store.runs import RunRecord
 from adpipe.store.schemas import SCHEMAS
 from adpipe.store.staging import Staging
@@ -45,33 +49,61 @@ def label(
             if tables.remembered() != last:  # another run ended while this one was listing
                 work, remembered = settle(tables, tables.remembered(), choices, options)
         work.store.exists()  # refuses another format
-        index, published = CatalogIndex.of(work.store, catalog), read_published(tables)
-        plan = make_plan(listed.entries, index, work, published, options.retry_failed)
-        gone = superseded(listed.entries, published)
-        if scope.prune:
-            spared = still_listed(catalog, listed, scope, skip)
-            gone |= published.keys() - {entry.video_id for entry in spared}
+        index, publisher = CatalogIndex.of(work.store, catalog), Publisher(tables, claim.check)
+        publisher.restore(work.store)
+        if publisher.faults and not scope.dry_run:
+            publisher.publish()
+        spared = still_listed(catalog, listed, scope, skip) if scope.prune else None
+        pruned = _prune(publisher, listed, spared)
+        plan = make_plan(
+            listed.entries, index, work, publisher.videos, options.retry_failed, scope.redo,
+            publisher.lost_shards,
+        )  # fmt: skip
         if scope.dry_run:
-            return forecast(plan, work, scope, len(gone))
+            return forecast(plan, work, scope, pruned)
 
-        record = RunRecord("label", str(catalog), ignored_files=listed.ignored, pruned=len(gone))
-        record.models = {name: task.model.id for name, task in work.tasks.items()}
-        record.licences = list(filter(None, (t.model.card.licence for t in work.tasks.values())))
-        record.add_seconds({"plan": time.monotonic() - started})
+        record = new_record("label", catalog, listed, started)
+        record.pruned = pruned
+        _note_models(record, work)
+        for part, fault in sorted(publisher.faults.items()):
+            record.add_repair(f"{tables.file(*part)}: {fault}")
+        if claim.damaged:
+            record.add_repair(f"{claim.damaged}: damaged")
         stack.enter_context(recorded(record, tables.root, started))
         work.store.create()
         if not tables.remembered():
             tables.remember(Remembered(remembered.catalog, remembered.store))
-        execution = Execution(
-            with_stored_models(work), index, record, options, observer, claim.check
-        )
-        publisher = Publisher(tables, published, claim.check)
-        publisher.remove(gone)
+        work = with_stored_models(work, record)
+        execution = Execution(work, index, record, options, observer, tables.root, claim.check)
         remember = cache(lambda: tables.remember(remembered))
         record.add_seconds(_publish(execution.run(plan, scope), publisher, remember))
-        if scope.prune:
-            prune_index(index, spared)
+        record.older = sum(map(is_older, publisher.videos.values()))
+        tidy_index(index, listed, spared, scope, record)
     return record
+
+
+def _prune(publisher: Publisher, listed: Catalog, spared: Catalog | None) -> int:
+    """Returns how many videos go. Without `spared`, only captions whose media has arrived."""
+    videos = publisher.videos
+    gone = superseded(listed.entries, videos)
+    if spared:
+        absent = videos.keys() - {entry.video_id for entry in spared.entries}
+        gone |= {video_id for video_id in absent if not spared.may_hide(videos[video_id]["uri"])}
+        for entry in spared.entries:
+            if row := videos.get(entry.video_id):
+                publisher.drop_tasks(entry.video_id, unasked_tasks(row, entry))
+    publisher.remove(gone)
+    return len(gone)
+
+
+def _note_models(record: RunRecord, work: Work) -> None:
+    record.models = {name: task.model.id for name, task in work.tasks.items()}
+    record.licences = list(filter(None, (t.model.card.licence for t in work.tasks.values())))
+    record.newer_starters = [
+        task
+        for task, model_id in record.models.items()
+        if model_id in EARLIER_STARTERS and model_id != ModelFolder.starter(task).id
+    ]
 
 
 def _publish(

@@ -13,6 +13,7 @@ class RunOptions:
     device: str = "auto"
     runner: str = "auto"
     retry_failed: bool = False
+    doubt_store: bool = False  # read every object, and compute the damaged ones again
     hang_s: float = DecodeRequest.hang_s
     decoder_memory_gb: float = DecodeRequest.memory_gb
     # The feature settings that the user named. Tables take the others from their last run.
@@ -28,6 +29,7 @@ class Scope:
     sample: int | None = None
     max_hours: float | None = None
     prune: bool = False
+    redo: bool = False
     dry_run: bool = False
 
 

@@ -25,7 +25,7 @@ def write_report(
 ) -> Location:
     """Returns the page to open. `truth` is a file, or one for each task."""
     source = Tables(tables)
-    links = MediaLinks(source.require().catalog, base_url)
+    links = MediaLinks(source.require_whole().catalog, base_url)
     files = _by_task([truth] if isinstance(truth, Location) else truth or [])
     comparisons = {task: _compare(source, task, file) for task, file in files.items()}
     write_folder(out, "report", report_files(source, links, comparisons))

@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 
-from adpipe.catalog import Catalog, Entry, list_catalog
+from adpipe.catalog import Catalog, list_catalog
 from adpipe.pipelines.options import Scope
 from adpipe.runners.machine import usable_cores
 from adpipe.stages import plan as planning
 from adpipe.stages.records import Job
 from adpipe.stages.work import Work
 from adpipe.store.index import CatalogIndex
-from adpipe.store.location import Location
+from adpipe.store.location import Listed, Location
+from adpipe.store.runs import RunRecord
 
 
 def chosen(plan: planning.Plan, scope: Scope) -> list[Job]:
@@ -44,14 +45,23 @@ def forecast(plan: planning.Plan, work: Work, scope: Scope, to_prune: int) -> Fo
     )
 
 
-def still_listed(
-    catalog: Location, listed: Catalog, scope: Scope, skip: list[Location]
-) -> list[Entry]:
+def still_listed(catalog: Location, listed: Catalog, scope: Scope, skip: list[Location]) -> Catalog:
     """What `--prune` spares: a video that a filter leaves out has not left the catalog."""
-    filtered = scope.include or scope.exclude
-    return (list_catalog(catalog, skip=skip) if filtered else listed).entries
+    return list_catalog(catalog, skip=skip) if scope.include or scope.exclude else listed
 
 
-def prune_index(index: CatalogIndex, entries: list[Entry]) -> None:
-    index.keep_only(file for entry in entries for file in (entry.media, entry.captions) if file)
-    index.save()
+def tidy_index(
+    index: CatalogIndex, listed: Catalog, spared: Catalog | None, scope: Scope, record: RunRecord
+) -> None:
+    """When a run has ended. `spared` is the whole catalog, if it is to be pruned."""
+    is_filtered = scope.include or scope.exclude
+    if spared:
+        unseen = {entry.uri for entry in spared.entries if entry.problem}
+        index.keep_only(_files(spared), lambda uri: uri in unseen or spared.may_hide(uri))
+    elif not is_filtered:
+        index.drop_old_signatures(_files(listed))
+    index.save(partial=index.is_partial and bool(is_filtered or record.left))
+
+
+def _files(catalog: Catalog) -> list[Listed]:
+    return [file for entry in catalog.entries for file in (entry.media, entry.captions) if file]

@@ -8,12 +8,13 @@ from adpipe.encoders import get_feature, with_upstreams
 from adpipe.encoders.feature import FeatureSettings
 from adpipe.errors import InputError
 from adpipe.pipelines.options import RunOptions
-from adpipe.stages.label_scenes import scene_inputs
+from adpipe.stages.label_scenes import scene_inputs, zero_shot_method
 from adpipe.stages.work import Task, Work
 from adpipe.store.features import FeatureStore
 from adpipe.store.formats import digest
 from adpipe.store.location import Location
 from adpipe.store.models import CARD_NAME, TASKS, ModelFolder
+from adpipe.store.runs import RunRecord
 from adpipe.store.tables import Remembered, Tables
 from adpipe.truth.brands import read_brands
 from adpipe.truth.vocabulary import read_vocabulary
@@ -85,14 +86,17 @@ def settle(
     return Work(stores[0], tuple(now.features), to_do, settings, *limits), now
 
 
-def with_stored_models(work: Work) -> Work:
+def with_stored_models(work: Work, record: RunRecord) -> Work:
     """Copies the models into the store, where every node, and every later night, finds them."""
     tasks = {}
     for name, task in work.tasks.items():
         folder = work.store.model_folder(task.model.id)
-        if not (folder / CARD_NAME).stat():
+        copy = ModelFolder(folder, task.model.card)
+        if not copy.is_whole():
+            if (folder / CARD_NAME).stat():
+                record.add_repair(f"{folder}: damaged")
             task.model.copy_to(folder)
-        tasks[name] = replace(task, model=ModelFolder(folder, task.model.card))
+        tasks[name] = replace(task, model=copy)
     return replace(work, tasks=tasks)
 
 
@@ -151,7 +155,7 @@ def _stored(model_id: str, stores: list[FeatureStore]) -> ModelFolder | None:
 
 def _require_stored(model_id: str, stores: list[FeatureStore]) -> ModelFolder:
     starters = (ModelFolder.starter(task) for task in TASKS)
-    model = _stored(model_id, stores) or next((s for s in starters if s.id == model_id), None)
+    model = next((s for s in starters if s.id == model_id), None) or _stored(model_id, stores)
     if model is None:
         raise InputError(f"{stores[0].root}: no longer holds the model {model_id}; give --model")
     return model
@@ -169,5 +173,6 @@ def _task(model: ModelFolder, chosen: Remembered, settings: FeatureSettings) -> 
     optional = tuple(card.optional_features)
     if card.task == "scenes":
         inputs = ("shots", *scene_inputs(card, chosen.tags))
-        return Task(model, inputs, (*optional, "ocr"), tags=chosen.tags)
+        method = zero_shot_method(card, chosen.tags)
+        return Task(model, inputs, (*optional, "ocr"), tags=chosen.tags, method=method)
     return Task(model, tuple(card.features), optional, brands=chosen.brands)

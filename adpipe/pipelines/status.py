@@ -9,6 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from adpipe.errors import InputError
+from adpipe.privacy import redact
+from adpipe.releases import FIRST
 from adpipe.store.claim import Claim
 from adpipe.store.features import FeatureStore
 from adpipe.store.index import CatalogIndex
@@ -31,14 +33,19 @@ def status(root: Location) -> dict[str, Any]:
 
 
 def _of_tables(tables: Tables) -> dict[str, Any]:
-    remembered, videos = tables.require(), tables.read("videos")
+    remembered, found = tables.require(), tables.inspect()
+    parts = [SCHEMAS["videos"].empty_table(), *found.videos]
+    videos = pa.concat_tables(parts, promote_options="default")
+    faults = {} if tables.publishing_marker.stat() else found.faults
+    models = filter(None, map(tables.model, remembered.models))
     failed = videos.filter(pc.field("status") == "failed")
     failures = zip(failed["video_id"].to_pylist(), failed["error"].to_pylist(), strict=True)
     return {
         "kind": "tables",
         "catalog": remembered.catalog,
         "store": str(tables.store(remembered).root),
-        "complete": bool(tables.completion_marker.stat()),
+        "complete": bool(tables.completion_marker.stat()) and not faults,
+        "faults": [f"{tables.file(*part)}: {fault}" for part, fault in sorted(faults.items())],
         "active_run": Claim(tables.root).holder(),
         "videos": len(videos),
         "ok": len(videos) - len(failed),
@@ -46,25 +53,33 @@ def _of_tables(tables: Tables) -> dict[str, Any]:
         "warnings": pc.count(videos["warning"]).as_py(),
         "hours": round((pc.sum(videos["duration_s"]).as_py() or 0) / 3600, 3),
         "rows": {
-            name: sum(len(tables.read_shard(name, n, ["video_id"])) for n in range(SHARDS))
+            name: sum(
+                len(tables.read_shard(name, shard, ["video_id"]))
+                for shard in range(SHARDS)
+                if (name, shard) not in found.faults
+            )
             for name in SCHEMAS
         },
         "sponsor_status": _counts(videos["sponsor_status"]),
         "models": _counts(videos["scenes_model"]) | _counts(videos["sponsors_model"]),
+        "versions": _counts(videos["adpipe_version"].fill_null(FIRST)),
+        "licences": [model.card.licence for model in models if model.card.licence],
         "previous_models": remembered.previous_models,
         "failures": _by_cause(failures),
     }
 
 
 def _of_store(store: FeatureStore) -> dict[str, Any]:
-    files = {uri: file for index in CatalogIndex.all_in(store) for uri, file in index.files.items()}
+    indexes = list(CatalogIndex.all_in(store))
+    files = {uri: file for index in indexes for uri, file in index.files.items()}
     holders: dict[str, set[str]] = defaultdict(set)
     for file in files.values():
         for label in file.finished:
             holders[label.partition("-")[0]].add(file.content_hash)
-    failures = [(uri, file.error) for uri, file in files.items() if file.error]
+    failures = [(redact(uri), file.error) for uri, file in files.items() if file.error]
     return {
         "kind": "store",
+        "faults": [f"{index.location}: damaged" for index in indexes if index.is_damaged],
         "files": len(files),
         "ok": len(files) - len(failures),
         "failed": len(failures),

@@ -2,11 +2,9 @@
 
 import logging
 import os
-import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from typing import Any
@@ -16,6 +14,8 @@ import psutil
 
 from adpipe.encoders.weights import MIRROR_VARIABLE, cache_folder
 from adpipe.errors import AdpipeError
+from adpipe.privacy import environment, quiet_settings
+from adpipe.runners.janitor import cluster_folder
 from adpipe.runners.machine import usable_cores
 
 # Workers reach storage as the driver does.
@@ -30,7 +30,6 @@ _PRIVATE = {
     "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
     "NCCL_SOCKET_IFNAME": "lo",
 }
-_TEMPORARY_PREFIX = "adpipe-ray-"
 
 
 def has_cluster() -> bool:
@@ -49,11 +48,11 @@ def connected() -> Iterator[None]:
         private = not has_cluster()
         # Ray's C++ core would write its notices straight to the terminal.
         quiet = {"RAY_BACKEND_LOG_LEVEL": os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")}
-        stack.enter_context(mock.patch.dict(os.environ, quiet | (_PRIVATE if private else {})))
+        stack.enter_context(environment(quiet_settings() | quiet | (_PRIVATE if private else {})))
         import ray
 
         if not ray.is_initialized():
-            folder = stack.enter_context(_temporary_folder()) if private else None
+            folder = stack.enter_context(cluster_folder()) if private else None
             stack.callback(ray.shutdown)
             _send_logs_to_file()
             with _stderr_to_log():
@@ -99,9 +98,9 @@ def _join() -> None:
 
     # Sent in a function, not as `env_vars`, which Ray shows in its logs and dashboard.
     settings = {name: os.environ[name] for name in _FORWARDED if name in os.environ}
-    environment = {"worker_process_setup_hook": _setter(settings)} if settings else None
+    hook = {"worker_process_setup_hook": _setter(settings)} if settings else None
     try:
-        ray.init(runtime_env=environment, configure_logging=False, log_to_driver=False)
+        ray.init(runtime_env=hook, configure_logging=False, log_to_driver=False)
     except (OSError, ValueError, RuntimeError, ImportError, ray.exceptions.RayError) as error:
         raise AdpipeError(f"cannot join RAY_ADDRESS={os.environ['RAY_ADDRESS']}: {error}") from None
 
@@ -135,20 +134,3 @@ def _stderr_to_log() -> Iterator[None]:
     finally:
         os.dup2(terminal, 2)
         os.close(terminal)
-
-
-@contextmanager
-def _temporary_folder() -> Iterator[Path]:
-    """Also clears those of killed runs. Ray puts sockets here, so the path must be short."""
-    parent = Path(os.environ.get("RAY_TMPDIR", "/tmp"))
-    remove = partial(shutil.rmtree, ignore_errors=True)
-    for old in parent.glob(f"{_TEMPORARY_PREFIX}*"):
-        pid = old.name.removeprefix(_TEMPORARY_PREFIX)
-        if pid.isdigit() and (int(pid) == os.getpid() or not psutil.pid_exists(int(pid))):
-            remove(old)
-    folder = parent / f"{_TEMPORARY_PREFIX}{os.getpid()}"
-    folder.mkdir(mode=0o700, parents=True)
-    try:
-        yield folder
-    finally:
-        remove(folder)

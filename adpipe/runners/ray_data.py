@@ -1,5 +1,6 @@
 """Runs the stages on Ray Data: decoding as CPU tasks, encoding and labelling in actors."""
 
+import os
 import pickle
 from collections.abc import Generator, Iterable, Iterator
 from functools import cache
@@ -9,6 +10,7 @@ import pyarrow as pa
 
 from adpipe.encoders.feature import Device
 from adpipe.errors import AdpipeError, InputError
+from adpipe.privacy import quiet_settings
 from adpipe.runners.cluster import connected, has_cluster, log_file
 from adpipe.runners.machine import has_cuda
 from adpipe.stages.decode import Decode, DecoderPool
@@ -123,6 +125,7 @@ def decode(block: pa.Table, work: Work) -> Iterator[pa.Table]:
 
 class Encoder:
     def __init__(self, work: Work, device: Device) -> None:
+        os.environ.update(quiet_settings())
         # Ray counts a GPU that torch may not be able to use; the CPU gives the same features.
         usable = device.kind == "cpu" or has_cuda()
         self._encode = Encode(work, device if usable else Device("cpu", device.threads))

@@ -6,6 +6,7 @@ shards and checkpoints are in the store, so Ray Train may replace a group that l
 """
 
 import logging
+import os
 import shutil
 import tempfile
 import threading
@@ -25,6 +26,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from adpipe.encoders.feature import Device
 from adpipe.errors import AdpipeError, InputError
+from adpipe.privacy import quiet_settings
 from adpipe.runners.ray_batches import ThroughRayData
 from adpipe.runners.ray_rendezvous import OwnRendezvous, join_process_group
 from adpipe.store.features import FeatureStore
@@ -166,6 +168,7 @@ def _run_group(trainer: ray.train.torch.TorchTrainer, group: Future[None]) -> No
 
 
 def _serve(config: dict[str, Any]) -> None:
+    os.environ.update(quiet_settings())
     mailbox, context = config["mailbox"], ray.train.get_context()
     device = ray.train.torch.get_device()
     join_process_group(device)

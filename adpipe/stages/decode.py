@@ -19,7 +19,7 @@ from adpipe.stages.failures import Unreadable, attempt
 from adpipe.stages.fetch import MediaCopy, fetch_captions
 from adpipe.stages.records import Job, Parcel, Stopwatch
 from adpipe.stages.work import Sources, Work, missing
-from adpipe.store.features import FeatureRef
+from adpipe.store.features import FeatureRef, Part
 
 
 class DecoderPool:
@@ -61,12 +61,14 @@ class Decode:
     def __init__(self, work: Work, job: Job, pool: DecoderPool) -> None:
         self._work, self._entry, self._pool = work, job.entry, pool
         self._sources, self._threads = job.known, job.threads
+        self._older, self._doubted = job.older, job.doubted
+        self._stored_parts: frozenset[Part] = frozenset()
         self._wanted: dict[str, FeatureRef] = {}
         self._held: list[Chunk] = []
         self._seconds = Stopwatch()
 
     def __iter__(self) -> Iterator[Parcel]:
-        with attempt() as result, ExitStack() as stack:
+        with attempt(self._entry) as result, ExitStack() as stack:
             media = stack.enter_context(MediaCopy(self._entry.media)) if self._entry.media else None
             try:
                 with self._seconds.time("read"):
@@ -98,11 +100,13 @@ class Decode:
         if entry.captions:
             known_captions, words = fetch_captions(entry.captions, beside_media=bool(media))
         self._sources = Sources(known_media, known_captions)
-        if known_captions and known_captions.error and not media:
-            raise BadFile(known_captions.error)
+        if known_captions and known_captions.error is not None and not media:
+            raise BadFile(known_captions.error or "it holds no captions")
+        for file in filter(None, self._sources if self._doubted else ()):
+            work.store.drop_damaged(file.content_hash)
         self._sources = self._sources.refreshed(work.store)
 
-        refs, needs = work.feature_refs(entry, self._sources), []
+        refs, needs = work.assign(entry, self._sources, self._older).features, []
         for name in missing(refs, self._sources):
             feature = get_feature(name, work.settings)
             if feature.reads:
@@ -144,6 +148,9 @@ class Decode:
                     if chunk.last:
                         last_chunks.append(chunk)
                     else:
+                        if chunk.part == 0:
+                            parts = self._work.store.parts(self._sources.content_hash or "")
+                            self._stored_parts = frozenset(parts)
                         yield self._parcel([chunk])
         except StorageError as error:
             raise Unreadable(str(error)) from None
@@ -151,4 +158,5 @@ class Decode:
 
     def _parcel(self, chunks: list[Chunk]) -> Parcel:
         seconds, self._seconds = self._seconds, Stopwatch()
-        return Parcel(self._entry, self._sources, self._wanted, chunks, seconds=seconds)
+        about = self._entry, self._sources, self._wanted
+        return Parcel(*about, chunks, None, self._older, self._stored_parts, seconds)

@@ -15,7 +15,7 @@ from adpipe.stages.predict import Predict
 from adpipe.stages.records import Failure, Outcome, Parcel, Report, Stopwatch
 from adpipe.stages.work import Work, missing
 from adpipe.store.feature_rows import FeatureRows
-from adpipe.store.features import FeatureRef
+from adpipe.store.features import FeatureRef, Part
 
 
 class Encode:
@@ -34,7 +34,7 @@ class Encode:
         for parcel, failure in zip(parcels, self._store_chunks(parcels), strict=True):
             failure = parcel.failure or failure
             if not failure:
-                with attempt() as result:
+                with attempt(parcel.entry) as result:
                     outcomes += self._complete(parcel)
                 failure = result.failure
             if failure:
@@ -47,10 +47,15 @@ class Encode:
         for parcel in parcels:
             for name, ref in parcel.wanted.items():
                 reads = get_feature(name, self._work.settings).reads
-                batches[name] += [(ref, c) for c in parcel.chunks if isinstance(c, reads)]
-        with attempt() as result:
+                for chunk in parcel.chunks:
+                    is_stored = Part(ref.label, chunk.part, chunk.last) in parcel.stored_parts
+                    if isinstance(chunk, reads) and not is_stored:
+                        batches[name].append((ref, chunk))
+        if not batches:
+            return [None] * len(parcels)
+        with attempt(parcels[0].entry) as result:
             for name, batch in batches.items():
-                encoded = self._encode(name, [chunk for _, chunk in batch]) if batch else []
+                encoded = self._encode(name, [chunk for _, chunk in batch])
                 for (ref, chunk), rows in zip(batch, encoded, strict=True):
                     self._store(ref, rows, chunk)
         if result.failure and len(parcels) > 1:
@@ -64,11 +69,12 @@ class Encode:
             sources = parcel.sources.refreshed(work.store) if parcel.chunks else parcel.sources
         if missing(parcel.wanted, sources):
             return []
-        refs = work.feature_refs(entry, sources)
+        assignment = work.assign(entry, sources, parcel.older)
+        refs = assignment.features
         for name in missing(refs, sources):
             upstream = refs[get_feature(name, work.settings).upstream or ""]
             self._store(refs[name], self._encode(name, [work.store.read(upstream)])[0], Chunk())
-        outcome = self._predict(entry, sources, self._seconds)
+        outcome = self._predict(entry, sources, assignment, self._seconds)
         decoded = bool(entry.media) and any(
             ref.source == sources.content_hash for ref in parcel.wanted.values()
         )

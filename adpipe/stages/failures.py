@@ -1,10 +1,12 @@
 """The one place where an error becomes a video's row."""
 
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from adpipe.errors import AdpipeError, BadFile
-from adpipe.privacy import redact
+from adpipe.catalog import Entry
+from adpipe.errors import AdpipeError, BadFile, LostObject
+from adpipe.privacy import without_secrets
 from adpipe.stages.records import Failure
 
 
@@ -16,7 +18,7 @@ class StillChanging(Exception):
     """A catalog file changed while it was being read."""
 
 
-_KINDS = {BadFile: "lasting", Unreadable: "passing", StillChanging: "changing"}
+_KINDS = {BadFile: "lasting", Unreadable: "passing", StillChanging: "changing", LostObject: "lost"}
 
 
 class Attempt:
@@ -24,7 +26,7 @@ class Attempt:
 
 
 @contextmanager
-def attempt() -> Iterator[Attempt]:
+def attempt(entry: Entry) -> Iterator[Attempt]:
     """Catches what one video can cause. Trouble with the store or the weights stops the run."""
     result = Attempt()
     try:
@@ -34,5 +36,11 @@ def attempt() -> Iterator[Attempt]:
         if kind is None and isinstance(error, AdpipeError):
             raise
         cause = str(error) if kind else f"{type(error).__name__}: {error}"
-        cause = redact(cause).encode(errors="backslashreplace").decode()
-        result.failure = Failure(cause, kind or "passing")
+        is_expected = kind and not hasattr(error, "__notes__")  # a decoder's last words are a note
+        trace = "" if is_expected else traceback.format_exc()
+        result.failure = Failure(_safe(cause, entry), kind or "passing", _safe(trace, entry))
+
+
+def _safe(text: str, entry: Entry) -> str:
+    addresses = [file.location.url for file in (entry.media, entry.captions) if file]
+    return without_secrets(text, *addresses).encode(errors="backslashreplace").decode()

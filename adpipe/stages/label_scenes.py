@@ -8,11 +8,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from adpipe.encoders.feature import Device
+from adpipe.encoders.siglip import WEIGHTS
 from adpipe.encoders.siglip_text import prepare_text_tower
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.models import ModelCard, ModelFolder
 from adpipe.store.rows import LOWEST_SCORE, SceneRows, Segment, Shot, Tag
-from adpipe.training.phrases import embed_concepts, embed_tags
+from adpipe.training.phrases import embed_concepts, embed_tags, phrases_of
 from adpipe.training.recipe import ScenePrediction, load_predictor
 from adpipe.training.zero_shot import ZeroShotTagger
 from adpipe.truth.vocabulary import same_tag_key
@@ -22,6 +23,15 @@ def scene_inputs(card: ModelCard, tags: Sequence[str] | None) -> list[str]:
     """The features that labelling needs."""
     needs_siglip = None in _trained_columns(card, tags or ())
     return list(dict.fromkeys([*card.features, *(["siglip"] if needs_siglip else [])]))
+
+
+def zero_shot_method(card: ModelCard, tags: Sequence[str] | None) -> list[object] | None:
+    """What the scores of tags that the model does not know depend on."""
+    columns = _trained_columns(card, tags or ())
+    unknown = [tag for tag, column in zip(tags or (), columns, strict=True) if column is None]
+    if not unknown:
+        return None
+    return [phrases_of(unknown), WEIGHTS, ModelFolder.starter("scenes").card.weights_sha256]
 
 
 def prepare_zero_shot() -> None:

@@ -12,7 +12,7 @@ from adpipe.stages.label_scenes import SceneLabeller
 from adpipe.stages.label_sponsors import SponsorLabeller
 from adpipe.stages.loaded import loaded
 from adpipe.stages.records import Columns, Outcome, Stopwatch, TaskResult
-from adpipe.stages.work import Sources, Work
+from adpipe.stages.work import Assignment, Sources, Work
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.rows import SceneRows, SponsorRows
 from adpipe.store.schemas import TASK_TABLES
@@ -24,11 +24,13 @@ class Predict:
     def __init__(self, work: Work, device: Device) -> None:
         self._work, self._device = work, device
 
-    def __call__(self, entry: Entry, sources: Sources, seconds: Stopwatch) -> Outcome:
+    def __call__(
+        self, entry: Entry, sources: Sources, assignment: Assignment, seconds: Stopwatch
+    ) -> Outcome:
         work = self._work
         read = cache(work.store.read)
         results = {}
-        for task, (ref, inputs) in work.predictions(entry, sources).items():
+        for task, (ref, inputs) in assignment.predictions.items():
             if sources.has(ref):
                 with seconds.time("store"):
                     stored = read(ref).notes
@@ -42,14 +44,15 @@ class Predict:
                     stored = _as_json(task, labeller(absent | features))
                 with seconds.time("store"):
                     work.store.write(ref, FeatureRows(notes=stored))
-            results[task] = TaskResult(ref.key, work.tasks[task].model.id, **stored)
-        refs = work.feature_refs(entry, sources)
-        described = ("probe", "shots", "transcript") if work.tasks else ("probe",)
-        with seconds.time("store"):
-            facts = _facts({name: read(refs[name]) for name in described if name in refs}, sources)
-        if "shots" in refs:
-            facts["shots_key"] = refs["shots"].key
-        return Outcome(entry, sources, facts=facts, results=results)
+            model, shots = work.tasks[task].model, inputs["shots"].key if task == "scenes" else None
+            results[task] = TaskResult(
+                ref.key, model.id, **stored, shots_key=shots, licence=model.card.licence
+            )
+        facts = {}
+        if (describing := assignment.described_by) is not None:
+            with seconds.time("store"):
+                facts = _facts({name: read(ref) for name, ref in describing.items()}, sources)
+        return Outcome(entry, sources, None, facts, results, is_older=assignment.is_older)
 
     def _labeller(self, name: str) -> Labeller:
         task, device = self._work.tasks[name], self._device
@@ -59,7 +62,7 @@ class Predict:
                 return SceneLabeller(task.model, task.tags, device)
             return SponsorLabeller(task.model, task.brands, device)
 
-        return loaded(name, (task.key, device), load)
+        return loaded(name, (task.chosen, task.made, device), load)
 
 
 def _as_json(task: str, rows: SceneRows | SponsorRows) -> dict[str, Any]:

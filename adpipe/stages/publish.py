@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import chain, product
 from typing import Any
@@ -12,67 +14,91 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from adpipe.stages.records import Outcome
-from adpipe.stages.video_row import video_row
+from adpipe.errors import LostObject
+from adpipe.stages.records import Columns, Outcome
+from adpipe.stages.video_row import tasks_in, video_row, without_tasks
+from adpipe.store.features import FeatureRef, FeatureStore
 from adpipe.store.location import Location
 from adpipe.store.schemas import SCHEMAS, TASK_TABLES
 from adpipe.store.staging import Staging
-from adpipe.store.tables import SHARDS, Tables, shard_of
+from adpipe.store.tables import SHARDS, Part, Tables, shard_of
 
 _INTERVAL_S = 600.0
 _HELD_BYTES = 128 << 20
 _LOOSE_ROWS = 50_000  # Python rows are packed into Arrow this often
-
-
-def read_published(tables: Tables) -> dict[str, dict[str, Any]]:
-    """Each video's row. A task whose file has been deleted counts as not done."""
-    existing, rows = tables.files(), {}
-    for shard in range(SHARDS):
-        lost = [
-            f"{task}_key"
-            for task, names in TASK_TABLES.items()
-            if not existing >= {tables.file(name, shard) for name in names}
-        ]
-        if tables.file("videos", shard) in existing:
-            for row in tables.read_shard("videos", shard).to_pylist():
-                rows[row["video_id"]] = row | dict.fromkeys(lost)
-    return rows
+_READERS, _READ_AT_ONCE = 16, 256
 
 
 class Publisher:
     """`guard` is called before every write, and raises if the run has lost its claim."""
 
-    def __init__(
-        self, tables: Tables, published: dict[str, dict[str, Any]], guard: Callable[[], None]
-    ) -> None:
-        self._tables, self._videos, self._guard = tables, published, guard
+    def __init__(self, tables: Tables, guard: Callable[[], None]) -> None:
+        self._tables, self._guard = tables, guard
         self._reset()
+        found = tables.inspect()
+        self.videos = {row["video_id"]: row for part in found.videos for row in part.to_pylist()}
+        self.faults, self._unreadable = found.faults, set(found.faults)
+        self._rewritten = found.outdated | found.faults.keys()
+
+    @property
+    def lost_shards(self) -> set[int]:
+        return {shard for table, shard in self.faults if table == "videos"}
 
     @property
     def due(self) -> bool:
         return self._held_bytes > _HELD_BYTES or time.monotonic() - self._since > _INTERVAL_S
 
+    def restore(self, store: FeatureStore) -> None:
+        """Takes the rows of damaged and missing files from the store. Publish before adding more.
+
+        What it lacks, or what no row of `videos` accounts for, goes, and is planned again.
+        """
+        for shard, table in product(self.lost_shards, SCHEMAS):
+            self._unreadable.add((table, shard))
+            self._rewritten.add((table, shard))
+        lost = [
+            (video_id, task)
+            for video_id, row in (self.videos.items() if self.faults else ())
+            for task in tasks_in(row)
+            if any((table, shard_of(video_id)) in self.faults for table in TASK_TABLES[task])
+        ]
+
+        def stored(video_id: str, task: str) -> dict[str, Columns] | None:
+            row = self.videos[video_id]
+            with suppress(LostObject):
+                ref = FeatureRef(row["content_hash"], task, row[f"{task}_key"])
+                return store.read(ref).notes["tables"]
+            return None
+
+        with ThreadPoolExecutor(_READERS) as pool:
+            for first in range(0, len(lost), _READ_AT_ONCE):
+                batch = lost[first : first + _READ_AT_ONCE]
+                found = pool.map(stored, *zip(*batch, strict=True))
+                for (video_id, task), rows in zip(batch, found, strict=True):
+                    if rows is None:
+                        self.drop_tasks(video_id, [task])
+                    else:
+                        self._replace(video_id, [task])
+                        self._add_rows(video_id, rows)
+
     def add(self, outcome: Outcome) -> None:
         video_id = outcome.entry.video_id
-        update = video_row(outcome, self._videos.get(video_id), datetime.now(UTC))
-        if update is None:
-            return
-        self._videos[video_id], stale_tasks = update
-        self._replace(video_id, stale_tasks)
-        for task in outcome.results.keys() & stale_tasks:
-            for table, columns in outcome.results[task].tables.items():
-                if columns:
-                    count = len(columns["start_s"])
-                    loose = self._loose[table, shard_of(video_id)]
-                    for name, values in {"video_id": [video_id] * count, **columns}.items():
-                        loose[name] += values
-                    self._loose_rows += count
-        if self._loose_rows > _LOOSE_ROWS:
-            self._pack()
+        old = self.videos.get(video_id)
+        row, stale_tasks = video_row(outcome, old, datetime.now(UTC))
+        if row is not None and row != old:
+            self.videos[video_id] = row
+            self._replace(video_id, stale_tasks)
+            for task in outcome.results.keys() & stale_tasks:
+                self._add_rows(video_id, outcome.results[task].tables)
+
+    def drop_tasks(self, video_id: str, tasks: Collection[str]) -> None:
+        if tasks:
+            self.videos[video_id] = without_tasks(self.videos[video_id], tasks)
+            self._replace(video_id, tasks)
 
     def remove(self, video_ids: Iterable[str]) -> None:
         for video_id in video_ids:
-            del self._videos[video_id]
+            del self.videos[video_id]
             self._replace(video_id, TASK_TABLES)
 
     def publish(self) -> None:
@@ -83,22 +109,34 @@ class Publisher:
     def finish(self) -> None:
         self.publish()
         self._guard()
+        self._tables.note_checked()
         self._tables.completion_marker.write(datetime.now(UTC).isoformat().encode())
 
     def _reset(self) -> None:
-        self._shards: set[int] = set()
+        self._rewritten = set()
+        self._unreadable = set()  # their old rows are not kept
         self._replaced: dict[str, set[str]] = defaultdict(set)
-        self._packed: dict[tuple[str, int], list[pa.Table]] = defaultdict(list)
-        self._loose: dict[tuple[str, int], dict[str, list[Any]]] = defaultdict(
-            lambda: defaultdict(list)
-        )
+        self._packed: dict[Part, list[pa.Table]] = defaultdict(list)
+        self._loose: dict[Part, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
         self._loose_rows = self._held_bytes = 0
         self._since = time.monotonic()
 
     def _replace(self, video_id: str, tasks: Iterable[str]) -> None:
-        self._shards.add(shard_of(video_id))
+        self._rewritten.add(("videos", shard_of(video_id)))
         for task in tasks:
             self._replaced[task].add(video_id)
+
+    def _add_rows(self, video_id: str, tables: dict[str, Columns]) -> None:
+        for table, columns in tables.items():
+            if columns:
+                count = len(columns["start_s"])
+                loose = self._loose[table, shard_of(video_id)]
+                for name in SCHEMAS[table].names:  # an older release's rows may lack a column
+                    filler = video_id if name == "video_id" else None
+                    loose[name] += columns.get(name) or [filler] * count
+                self._loose_rows += count
+        if self._loose_rows > _LOOSE_ROWS:
+            self._pack()
 
     def _pack(self) -> None:
         for (table, shard), columns in self._loose.items():
@@ -108,7 +146,7 @@ class Publisher:
         self._loose_rows = 0
 
     def _new_files(self) -> Iterator[tuple[str, int, pa.Table]]:
-        existing = self._tables.files()
+        existing = set(self._tables.files())
         written = set()
         for table, shard, rows in chain(self._task_files(existing), self._videos_files(existing)):
             written.add(self._tables.file(table, shard))
@@ -119,31 +157,31 @@ class Publisher:
             yield table, 0, SCHEMAS[table].empty_table()
 
     def _task_files(self, existing: set[Location]) -> Iterator[tuple[str, int, pa.Table]]:
-        for task, ids in self._replaced.items():
-            replaced = pa.array(list(ids), pa.string())
-            for shard, table in product(sorted(set(map(shard_of, ids))), TASK_TABLES[task]):
-                is_new = self._tables.file(table, shard) not in existing
-                old = (
-                    SCHEMAS[table].empty_table()
-                    if is_new
-                    else self._tables.read_shard(table, shard)
-                )
-                kept = old.filter(pc.invert(pc.is_in(old["video_id"], replaced)))
-                added = self._packed[table, shard]
-                if is_new or added or len(kept) < len(old):
-                    yield table, shard, pa.concat_tables([kept, *added])
+        for task, names in TASK_TABLES.items():
+            ids = self._replaced[task]
+            replaced, shards = pa.array(list(ids), pa.string()), set(map(shard_of, ids))
+            for part in product(names, range(SHARDS)):
+                if part[1] in shards or part in self._rewritten:
+                    is_new = self._tables.file(*part) not in existing or part in self._unreadable
+                    old = (
+                        SCHEMAS[part[0]].empty_table() if is_new else self._tables.read_shard(*part)
+                    )
+                    kept = old.filter(pc.invert(pc.is_in(old["video_id"], replaced)))
+                    added = self._packed[part]
+                    if is_new or added or len(kept) < len(old) or part in self._rewritten:
+                        yield *part, pa.concat_tables([kept, *added])
 
     def _videos_files(self, existing: set[Location]) -> Iterator[tuple[str, int, pa.Table]]:
-        if not self._shards:
+        if not self._rewritten:
             return
         by_shard = defaultdict(list)
-        for video_id, row in self._videos.items():
+        for video_id, row in self.videos.items():
             by_shard[shard_of(video_id)].append(row)
-        extra = set().union(*self._videos.values()) - set(SCHEMAS["videos"].names)
+        extra = set().union(*self.videos.values()) - set(SCHEMAS["videos"].names)
         schema = pa.schema([*SCHEMAS["videos"], *((name, pa.string()) for name in sorted(extra))])
         # Every file of a table has the same columns, so a manifest's new column rewrites them all.
         for shard in range(SHARDS):
-            if shard in self._shards or (
+            if ("videos", shard) in self._rewritten or (
                 self._tables.file("videos", shard) in existing
                 and self._tables.read_shard("videos", shard).schema != schema
             ):

@@ -10,8 +10,8 @@ from typing import Any
 
 from adpipe.catalog import Entry
 from adpipe.media.records import Chunk
-from adpipe.stages.work import Sources
-from adpipe.store.features import FeatureRef
+from adpipe.stages.work import Older, Sources
+from adpipe.store.features import FeatureRef, Part
 
 Columns = dict[str, list[Any]]
 
@@ -34,10 +34,12 @@ class Stopwatch(dict[str, float]):
 
 @dataclass(frozen=True)
 class Failure:
-    """`lasting`: the file is at fault. `passing`: worth another try. `changing`: it waits."""
+    """`lasting`: the file is at fault. `passing`: worth another try. `changing`: it waits.
+    `lost`: the store is at fault, and can be mended."""
 
     cause: str
     kind: str
+    traceback: str = ""  # of an error that nobody expected
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +49,8 @@ class Job:
     entry: Entry
     known: Sources
     reason: str = "new"
+    older: Older | None = None
+    doubted: bool = False  # the store may have lost some of its objects
     threads: int = 1  # for decoding
     outcome: Outcome | None = None  # where planning knows it, so that no worker is needed
 
@@ -65,6 +69,8 @@ class Parcel:
     wanted: dict[str, FeatureRef] = field(default_factory=dict)  # to be made from the chunks
     chunks: list[Chunk] = field(default_factory=list)
     failure: Failure | None = None
+    older: Older | None = None
+    stored_parts: frozenset[Part] = frozenset()  # by a run that was stopped
     seconds: Stopwatch = field(default_factory=Stopwatch)
 
 
@@ -74,6 +80,8 @@ class TaskResult:
     model: str
     tables: dict[str, Columns]
     sponsor_status: str | None = None
+    shots_key: str | None = None
+    licence: str = ""
 
 
 @dataclass(frozen=True)
@@ -84,6 +92,7 @@ class Outcome:
     facts: dict[str, Any] = field(default_factory=dict)  # columns of `videos`
     results: dict[str, TaskResult] = field(default_factory=dict)
     decoded: bool = False
+    is_older: bool = False
 
 
 @dataclass(frozen=True)

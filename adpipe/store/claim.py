@@ -26,6 +26,7 @@ EXPIRY_S = 90.0
 class Claim:
     def __init__(self, tables: Location) -> None:
         self._tables, self._folder = tables, tables / "_claims"
+        self.damaged: Location | None = None  # an unreadable claim that was passed over
         process = psutil.Process()
         holder = {
             "host": socket.gethostname(),
@@ -68,12 +69,15 @@ class Claim:
         newest, content = self._newest()
         if newest is None:
             return None
-        holder = json.loads(content)
-        if holder["machine"] == _machine():
-            alive = _is_running(holder)
-        else:
-            alive = self._storage_time() - newest.modified < EXPIRY_S
-        return f"process {holder['pid']} on {holder['host']}" if alive else None
+        try:
+            holder = json.loads(content)
+            here, name = holder["machine"] == _machine(), f"{holder['pid']} on {holder['host']}"
+        except (ValueError, KeyError, TypeError):
+            # Claims are written in one step, and a run whose own is spoiled writes no more.
+            self.damaged = newest.location
+            return None
+        alive = _is_running(holder) if here else self._storage_time() - newest.modified < EXPIRY_S
+        return f"process {name}" if alive else None
 
     def _claims(self) -> dict[int, Listed]:
         named = ((file.location.name.removesuffix(".json"), file) for file in self._folder.files())

@@ -1,6 +1,7 @@
 """The feature store: immutable objects, filed under the content that they came from.
 
     STORE/objects/<first two digits>/<content hash>/<name>-<key>.<part>[.last].arrow
+    STORE/doubts/<content hash>      a reader missed one of its objects, whatever an index says
 
 A long video's feature is several parts, which different workers may write in any order. It is
 complete when its last part and all before it exist, so one listing tells what a file lacks.
@@ -10,10 +11,14 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from adpipe.errors import InputError
+import pyarrow as pa
+
+from adpipe.errors import AdpipeError, Damaged, InputError, LostObject
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.formats import read_document, write_document
 from adpipe.store.location import Location
@@ -34,6 +39,12 @@ class FeatureRef:
         return f"{self.name}-{self.key}"
 
 
+class Part(NamedTuple):
+    label: str
+    number: int
+    last: bool
+
+
 @dataclass(frozen=True)
 class FeatureStore:
     root: Location
@@ -42,12 +53,21 @@ class FeatureStore:
     def marker(self) -> Location:
         return self.root / "_adpipe_store.json"
 
+    @property
+    def doubts_folder(self) -> Location:
+        return self.root / "doubts"
+
     def exists(self) -> bool:
-        return read_document(self.marker) is not None
+        """Raises InputError for a store of a later format."""
+        with suppress(Damaged):  # it holds nothing but the format
+            return read_document(self.marker) is not None
+        return True
 
     def create(self) -> None:
-        if not self.exists():
-            write_document(self.marker, {})
+        with suppress(Damaged):
+            if read_document(self.marker) is not None:
+                return
+        write_document(self.marker, {})
 
     def require(self) -> None:
         if not self.exists():
@@ -65,36 +85,61 @@ class FeatureStore:
         return self.root / f"models/{model_id}"
 
     def write(self, ref: FeatureRef, rows: FeatureRows, part: int = 0, last: bool = True) -> None:
-        self._part(ref, part, last).write(rows.to_bytes())
+        self._file(ref.source, Part(ref.label, part, last)).write(rows.to_bytes())
+
+    def parts(self, source: str) -> list[Part]:
+        """The objects of one file."""
+        names = (file.location.name for file in self.folder(source).files(recursive=False))
+        matches = filter(None, map(_PART_NAME.fullmatch, names))
+        return [Part(match["label"], int(match["part"]), bool(match["last"])) for match in matches]
 
     def finished(self, source: str) -> dict[str, int]:
         """The label of each complete feature of one file, and its number of parts."""
-        parts: dict[str, set[int]] = defaultdict(set)
+        numbers: dict[str, set[int]] = defaultdict(set)
         counts: dict[str, int] = {}
-        for file in self.folder(source).files(recursive=False):
-            if match := _PART_NAME.fullmatch(file.location.name):
-                parts[match["label"]].add(int(match["part"]))
-                if match["last"]:
-                    counts[match["label"]] = int(match["part"]) + 1
-        return {label: n for label, n in counts.items() if parts[label] >= set(range(n))}
+        for label, number, last in self.parts(source):
+            numbers[label].add(number)
+            if last:
+                counts[label] = number + 1
+        return {label: n for label, n in counts.items() if numbers[label] >= set(range(n))}
 
     def read(self, ref: FeatureRef) -> FeatureRows:
-        """Raises FileNotFoundError unless the feature is complete."""
-        return FeatureRows.join(list(self.read_parts(ref)))
-
-    def read_parts(self, ref: FeatureRef) -> Iterator[FeatureRows]:
-        """As `read`, one bounded part at a time."""
+        """Raises LostObject unless the feature is whole, and has the next run look into it."""
         try:
-            objects: Iterable[bytes] = [self._part(ref, 0, last=True).read()]
-        except FileNotFoundError:
-            count = self.finished(ref.source).get(ref.label)
-            if count is None:
-                raise
-            objects = (self._part(ref, n, n == count - 1).read() for n in range(count))
-        return map(FeatureRows.from_bytes, objects)
+            with suppress(FileNotFoundError):
+                return _rows(self._file(ref.source, Part(ref.label, 0, True)))
+            count = self.finished(ref.source).get(ref.label, 1)
+            parts = (Part(ref.label, n, n == count - 1) for n in range(count))
+            return FeatureRows.join([_rows(self._file(ref.source, part)) for part in parts])
+        except (FileNotFoundError, LostObject) as error:
+            fault = error.fault if isinstance(error, LostObject) else f"{error}: missing"
+            with suppress(AdpipeError):  # a reader may have no right to write
+                if self.exists():
+                    (self.doubts_folder / ref.source).write(fault.encode(errors="replace"))
+            raise LostObject(fault) from None
 
-    def _part(self, ref: FeatureRef, part: int, last: bool) -> Location:
-        return self.folder(ref.source) / f"{ref.label}.{part}{'.last' if last else ''}.arrow"
+    def doubts(self) -> set[str]:
+        return {file.location.name for file in self.doubts_folder.files()}
+
+    def drop_damaged(self, source: str) -> None:
+        """Reads every object of one file, and removes those that are unreadable."""
+        for file in (self._file(source, part) for part in self.parts(source)):
+            try:
+                _rows(file)
+            except (FileNotFoundError, LostObject):
+                file.remove()
+
+    def _file(self, source: str, part: Part) -> Location:
+        last = ".last" if part.last else ""
+        return self.folder(source) / f"{part.label}.{part.number}{last}.arrow"
+
+
+def _rows(file: Location) -> FeatureRows:
+    data = file.read()
+    try:
+        return FeatureRows.from_bytes(data)
+    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError):
+        raise LostObject(f"{file}: damaged") from None
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import hashlib
 import json
 from typing import Any
 
-from adpipe.errors import InputError
+from adpipe.errors import Damaged, InputError
 from adpipe.store.location import Location
 
 FORMAT_VERSION = 1
@@ -28,7 +28,7 @@ def read_document(location: Location) -> dict[str, Any] | None:
     except FileNotFoundError:
         return None
     except (ValueError, KeyError, TypeError, AttributeError):
-        raise InputError(f"{location}: damaged, or not written by adpipe") from None
+        raise Damaged(f"{location}: damaged, or not written by adpipe") from None
     if version != FORMAT_VERSION:
         raise InputError(
             f"{location}: has format {version}, and this adpipe reads format {FORMAT_VERSION}. "

@@ -1,16 +1,23 @@
-"""What the store knows of one catalog's files, so that planning need not open them."""
+"""What the store knows of one catalog's files, so that planning need not open them.
+
+STORE/index/<catalog>.parquet
+STORE/users/<tables or catalog>.json      who relies on which index, for `clean`
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
 from functools import cache, lru_cache
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from adpipe.errors import Damaged
+from adpipe.privacy import redact
 from adpipe.store.features import FeatureStore
-from adpipe.store.formats import digest
+from adpipe.store.formats import digest, read_document, write_document
 from adpipe.store.location import Listed, Location
 
 _COLUMNS = ("uri", "stamp", "content_hash", "finished", "error", "failed_work")
@@ -27,15 +34,29 @@ class KnownFile:
     failed_work: str = ""  # hashes of what was asked of it when it failed
 
 
+@dataclass(frozen=True)
+class StoreUser:
+    """A folder of tables, or else a catalog that features were extracted for."""
+
+    catalog: str
+    tables: str | None = None  # empty for those that hold the store, which may be moved
+    former_catalogs: list[str] = field(default_factory=list)
+
+
 class CatalogIndex:
+    """`is_partial` from when it is lost until a run has seen the whole catalog again."""
+
     def __init__(self, location: Location) -> None:
-        self._location = location
-        self.files = _read(location)
+        self.location = location
+        self.is_damaged = self.is_partial = False
+        self.exists = True
+        self.files = self._read()
         self._changes: dict[str, KnownFile | None] = {}
+        self._seen: set[str] = set()
 
     @staticmethod
-    def of(store: FeatureStore, catalog: Location) -> CatalogIndex:
-        return CatalogIndex(store.root / f"index/{digest(str(catalog))}.parquet")
+    def of(store: FeatureStore, catalog: Location | str) -> CatalogIndex:
+        return CatalogIndex(index_file(store, catalog))
 
     @staticmethod
     def all_in(store: FeatureStore) -> Iterable[CatalogIndex]:
@@ -50,55 +71,102 @@ class CatalogIndex:
         )
 
     def lookup(self, file: Listed | None) -> KnownFile | None:
-        """None for a file that is new or has changed."""
-        known = self.files.get(uri_of(file)) if file else None
-        return known if known and file and known.stamp == file.stamp else None
+        """None for a file that is new, has changed, or has no version that would show a change."""
+        if file is None or not (known := self.files.get(key := key_of(file))):
+            return None
+        return known if known.stamp == file.stamp and (file.version or key in self._seen) else None
 
     def record(self, file: Listed, known: KnownFile) -> None:
-        self.files[uri_of(file)] = self._changes[uri_of(file)] = known
+        self.files[key_of(file)] = self._changes[key_of(file)] = known
+        self._seen.add(key_of(file))
 
-    def keep_only(self, files: Iterable[Listed]) -> None:
-        for uri in self.files.keys() - set(map(uri_of, files)):
-            del self.files[uri]
-            self._changes[uri] = None
+    def keep_only(self, files: Iterable[Listed], is_spared: Callable[[str], bool]) -> None:
+        """`is_spared` is asked about the other files' addresses."""
+        others = self.files.keys() - set(map(key_of, files))
+        self._drop(key for key in others if not is_spared(redact(key)))
 
-    def save(self) -> None:
+    def drop_old_signatures(self, files: Iterable[Listed]) -> None:
+        """An address that changes every night would otherwise leave an entry for each."""
+        listed = self.files.keys() & {key_of(file) for file in files if file.location.is_web}
+        if listed:
+            alike = {key: (redact(key), file.content_hash) for key, file in self.files.items()}
+            current = {alike[key] for key in listed}
+            self._drop(key for key in alike.keys() - listed if alike[key] in current)
+
+    def enrol(self, store: FeatureStore, catalog: Location, tables: Location | None) -> None:
+        """Tells the store who relies on this index, so that `clean` knows when it is lost."""
+        holder = None if tables is None else "" if store.root == tables / "_store" else str(tables)
+        file = store.root / f"users/{digest(holder, None if tables else str(catalog))}.json"
+        before = _read_user(file)
+        if not self.exists:
+            users = store_users(store).values()
+            self.save(partial=self.is_damaged or any(u.catalog == str(catalog) for u in users))
+        catalogs = [*before.former_catalogs, before.catalog] if before else []
+        user = StoreUser(str(catalog), holder, sorted(set(catalogs) - {str(catalog)}))
+        if user != before:
+            write_document(file, asdict(user))
+
+    def save(self, partial: bool | None = None) -> None:
         """Merges with the stored index, which a run into other tables may have added to."""
-        if not self._changes:
+        partial = self.is_partial if partial is None else partial
+        if self.exists and not self._changes and partial == self.is_partial:
             return
-        merged = {uri: f for uri, f in (_read(self._location) | self._changes).items() if f}
+        merged = {uri: f for uri, f in (self._read() | self._changes).items() if f}
         rows = (
             (uri, f.stamp, f.content_hash, " ".join(sorted(f.finished)), f.error, f.failed_work)
             for uri, f in merged.items()
         )
-        columns = list(zip(*rows, strict=True)) or [()] * len(_COLUMNS)
-        table = pa.table([pa.array(column, pa.string()) for column in columns], names=_COLUMNS)
+        columns = [pa.array(c, pa.string()) for c in list(zip(*rows, strict=True)) or [()] * 6]
+        table = pa.table(columns, names=_COLUMNS, metadata={"partial": ""} if partial else None)
         sink = pa.BufferOutputStream()
         pq.write_table(table, sink, compression="zstd")
-        self._location.write(sink.getvalue().to_pybytes())
+        self.location.write(sink.getvalue().to_pybytes())
         self._changes.clear()
+        self.exists, self.is_partial = True, partial
+
+    def _drop(self, keys: Iterable[str]) -> None:
+        for key in list(keys):
+            del self.files[key]
+            self._changes[key] = None
+
+    def _read(self) -> dict[str, KnownFile]:
+        try:
+            table = pq.ParquetFile(pa.BufferReader(self.location.read())).read()
+            rows = zip(*(table[name].to_pylist() for name in _COLUMNS), strict=True)
+        except (pa.ArrowException, OSError, KeyError) as error:
+            self.exists, self.is_damaged = False, not isinstance(error, FileNotFoundError)
+            return {}
+        self.is_partial = b"partial" in (table.schema.metadata or ())
+        # Most files have the same features: one shared string for each label keeps the index small.
+        shared = cache(lambda label: label)
+        return {
+            uri: KnownFile(
+                stamp, content_hash, frozenset(map(shared, labels.split())), error, work or ""
+            )
+            for uri, stamp, content_hash, labels, error, work in rows
+        }
 
 
-def uri_of(file: Listed) -> str:
-    return str(file.location).encode(errors="backslashreplace").decode()
+def index_file(store: FeatureStore, catalog: Location | str) -> Location:
+    return store.root / f"index/{digest(str(catalog))}.parquet"
+
+
+def store_users(store: FeatureStore) -> dict[Location, StoreUser]:
+    """By their files. One that is damaged is written again by its next run."""
+    files = (listed.location for listed in (store.root / "users").files())
+    return {f: user for f in files if f.name.endswith(".json") and (user := _read_user(f))}
+
+
+def key_of(file: Listed) -> str:
+    return file.location.identity.encode(errors="backslashreplace").decode()
+
+
+def _read_user(file: Location) -> StoreUser | None:
+    with suppress(Damaged):
+        return None if (document := read_document(file)) is None else StoreUser(**document)
+    return None
 
 
 @lru_cache(maxsize=8)
 def _snapshot(file: Listed) -> CatalogIndex:
     return CatalogIndex(file.location)
-
-
-def _read(location: Location) -> dict[str, KnownFile]:
-    try:
-        table = pq.ParquetFile(pa.BufferReader(location.read())).read()
-    except FileNotFoundError:
-        return {}
-    # Most files have the same features: one shared string for each label keeps the index small.
-    shared = cache(lambda label: label)
-    rows = zip(*(table[name].to_pylist() for name in _COLUMNS), strict=True)
-    return {
-        uri: KnownFile(
-            stamp, content_hash, frozenset(map(shared, labels.split())), error, work or ""
-        )
-        for uri, stamp, content_hash, labels, error, work in rows
-    }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from adpipe.errors import InputError
+from adpipe.errors import Damaged, InputError
 from adpipe.store.formats import digest, read_document, write_document
 from adpipe.store.location import Location
 
@@ -71,6 +72,11 @@ class ModelFolder:
     def copy_to(self, location: Location) -> ModelFolder:
         return ModelFolder(location, self.card)._write(self._weight_bytes())
 
+    def is_whole(self) -> bool:
+        with suppress(InputError):
+            return ModelFolder.open(self.location).id == self.id and bool(self._weight_bytes())
+        return False
+
     def weights(self) -> dict[str, np.ndarray]:
         return safetensors.numpy.load(self._weight_bytes())
 
@@ -82,14 +88,16 @@ class ModelFolder:
         try:
             data = self._weights_file.read()
         except FileNotFoundError:
-            raise InputError(f"{self._weights_file}: missing from the model folder") from None
+            raise Damaged(f"{self._weights_file}: missing from the model folder") from None
         if hashlib.sha256(data).hexdigest() != self.card.weights_sha256:
-            raise InputError(f"{self._weights_file}: damaged (its checksum is not the card's)")
+            raise Damaged(f"{self._weights_file}: damaged (its checksum is not the card's)")
         return data
 
     def _write(self, data: bytes) -> ModelFolder:
         # The card names its weights and is written after them, so a model is replaced in one step.
-        previous = read_document(self.location / CARD_NAME)
+        previous = None
+        with suppress(Damaged):
+            previous = read_document(self.location / CARD_NAME)
         self._weights_file.write(data)
         write_document(self.location / CARD_NAME, asdict(self.card))
         if previous and previous["weights_sha256"] != self.card.weights_sha256:

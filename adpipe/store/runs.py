@@ -1,14 +1,16 @@
 """The JSON record that each run leaves in its tables or store."""
 
 import secrets
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
+from adpipe.errors import Damaged
 from adpipe.store.formats import read_document, write_document
 from adpipe.store.location import Location
 
-_KEPT_FAILURES = 100
+MOST_NAMED = 100
 
 
 @dataclass
@@ -27,6 +29,7 @@ class RunRecord:
     failed_before: int = 0  # and unchanged since, so not tried again
     left: int = 0  # for the next run
     pruned: int = 0
+    older: int = 0  # labelled by an older release, and left so: `--redo` does them again
     ignored_files: int = 0
     decoded: int = 0
     media_seconds: float = 0.0  # in the videos that were done
@@ -36,6 +39,10 @@ class RunRecord:
     models: dict[str, str] = field(default_factory=dict)
     licences: list[str] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)  # the first of them: id -> cause
+    newer_starters: list[str] = field(default_factory=list)  # tasks, for `--model starter`
+    unlisted: dict[str, str] = field(default_factory=dict)  # the first of them: path -> cause
+    repaired: list[str] = field(default_factory=list)  # the first files that were made again
+    log: str | None = None  # the file with the tracebacks of unexpected errors
 
     def add_seconds(self, seconds: dict[str, float]) -> None:
         for stage, spent in seconds.items():
@@ -43,8 +50,12 @@ class RunRecord:
 
     def add_failure(self, video_id: str, cause: str) -> None:
         self.failed += 1
-        if len(self.failures) < _KEPT_FAILURES:
+        if len(self.failures) < MOST_NAMED:
             self.failures[video_id] = cause
+
+    def add_repair(self, fault: str) -> None:
+        if len(self.repaired) < MOST_NAMED:
+            self.repaired.append(fault)
 
     def too_many_failed(self, limit: int | None) -> bool:
         failed = self.failed
@@ -54,12 +65,19 @@ class RunRecord:
         return none_good or failed > 500 or (failed >= 5 and failed > (failed + self.done) / 10)
 
     def save(self, root: Location) -> None:
-        name = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}-{secrets.token_hex(2)}.json"
-        write_document(root / f"_runs/{name}", asdict(self))
+        write_document(run_file(root, "json"), asdict(self))
+
+
+def run_file(root: Location, extension: str) -> Location:
+    return root / f"_runs/{datetime.now(UTC):%Y%m%dT%H%M%S.%f}-{secrets.token_hex(2)}.{extension}"
 
 
 def recent_runs(root: Location, count: int) -> list[dict[str, Any]]:
     """Newest first."""
     urls = [file.location.url for file in (root / "_runs").files()]
     newest = sorted((url for url in urls if url.endswith(".json")), reverse=True)[:count]
-    return [document for url in newest if (document := read_document(Location(url)))]
+    runs = []
+    for url in newest:
+        with suppress(Damaged):
+            runs.append(read_document(Location(url)))
+    return list(filter(None, runs))

@@ -40,6 +40,9 @@ SCHEMAS: dict[str, pa.Schema] = {
             ("shots_key", _TEXT),
             ("scenes_key", _TEXT),
             ("sponsors_key", _TEXT),
+            ("scenes_licence", _TEXT),
+            ("sponsors_licence", _TEXT),
+            ("adpipe_version", _TEXT),
         ]
     ),
 }

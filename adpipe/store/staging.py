@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from adpipe.errors import Damaged
 from adpipe.store.formats import read_document, write_document
 from adpipe.store.location import TEMPORARY_SUFFIX, Location
 from adpipe.store.tables import Tables
@@ -18,7 +19,7 @@ class Staging:
 
     def __init__(self, tables: Tables, guard: Callable[[], None]) -> None:
         self._tables, self._guard = tables, guard
-        self._mark = tables.root / "_publishing.json"
+        self._mark = tables.publishing_marker
         self._folder = tables.root / "_staged"
 
     def replace(self, files: Iterable[tuple[str, int, pa.Table]]) -> None:
@@ -38,11 +39,17 @@ class Staging:
 
     def finish(self) -> None:
         """Completes the marked replacement, if there is one, and clears what killed runs left."""
-        if mark := read_document(self._mark):
+        try:
+            mark = read_document(self._mark)
+        except Damaged:  # `videos` goes last, so whatever did not arrive is planned again
+            mark = {"files": []}
+        if mark:
             for table, shard in mark["files"]:
-                content = self._staged(table, shard).read()
                 self._guard()
-                self._tables.file(table, shard).write(content)
+                try:
+                    self._tables.file(table, shard).write(self._staged(table, shard).read())
+                except FileNotFoundError:  # a missing file is published again; a stale one is not
+                    self._tables.file(table, shard).remove()
             self._guard()
             self._mark.remove()
         unfinished = [file for file in self._tables.files() if file.url.endswith(TEMPORARY_SUFFIX)]

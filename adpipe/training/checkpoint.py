@@ -1,6 +1,7 @@
 """The state of a fit after some epochs, and its form as one safetensors file."""
 
 import json
+import sys
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 
@@ -8,7 +9,6 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from adpipe.errors import InputError
 from adpipe.store.location import Location
 from adpipe.training.recipe import Weights
 from adpipe.training.weights import prefixed, unprefixed
@@ -67,7 +67,9 @@ def read_checkpoint(location: Location) -> Fitted | None:
     except FileNotFoundError:
         return None
     except safetensors.SafetensorError:
-        raise InputError(f"{location}: damaged; remove it to train from the start") from None
+        print(f"{location}: damaged; training from the start", file=sys.stderr)
+        location.remove()
+        return None
     notes = json.loads(arrays["notes"].tobytes())
     history = [Epoch(**epoch) for epoch in notes["history"]]
     return Fitted(

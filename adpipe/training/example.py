@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from adpipe.errors import StorageError
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.features import StoredVideo
 from adpipe.training.fingerprint import fingerprint
@@ -20,13 +19,7 @@ class Example:
 
     def read(self, feature: str) -> FeatureRows:
         """Reads the store at each call. No rows for a feature that the video lacks."""
-        try:
-            return self.video.read(feature)
-        except FileNotFoundError:
-            raise StorageError(
-                f"{self.video.store.root}: has lost the feature {feature} of {self.video_id}. "
-                "Remove the store's index/ folder, and it will be extracted again."
-            ) from None
+        return self.video.read(feature)
 
     def features(self) -> dict[str, FeatureRows]:
         """All that a predictor takes."""

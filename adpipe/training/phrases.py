@@ -19,10 +19,15 @@ def embed_concepts() -> Concepts:
     return Concepts(*np.split(embedded, [len(places)]))
 
 
-def embed_tags(tags: Sequence[str]) -> np.ndarray:
-    """(tags, width), each of length 1. Tencent's tags are put in English, which works better."""
+def phrases_of(tags: Sequence[str]) -> list[list[str]]:
+    """Tencent's tags are put in English, which works better."""
     written = {same_tag_key(tag): phrases for tag, phrases in _phrases()["tags"].items()}
-    return _embed_groups([written.get(same_tag_key(t)) or _named(english_name(t)) for t in tags])
+    return [written.get(same_tag_key(tag)) or _named(english_name(tag)) for tag in tags]
+
+
+def embed_tags(tags: Sequence[str]) -> np.ndarray:
+    """(tags, width), each of length 1."""
+    return _embed_groups(phrases_of(tags))
 
 
 def embed_names(names: Sequence[str]) -> np.ndarray:

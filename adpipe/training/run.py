@@ -79,7 +79,7 @@ class Run(Generic[S]):
                     f"features ({', '.join(objective.reads())}) that it can learn from"
                 )
             logs = self.store.root / f"training/logs/{self.title}/{name}-{key[:8]}"
-            scratch = f"{tempfile.gettempdir()}/adpipe-shards-{secrets.token_hex(8)}"
+            scratch = f"{tempfile.gettempdir()}/{shards.SCRATCH_PREFIX}{secrets.token_hex(8)}"
             job = Job(
                 objective, schedule, train_items, validation_items, seed, initial,
                 checkpoint, logs, scratch,

@@ -7,10 +7,14 @@ Memory holds only the index. A machine downloads a remote shard once a fit, to i
 that every epoch can shuffle all items and none pays a request for each.
 """
 
+import fcntl
 import os
+import shutil
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +28,7 @@ from adpipe.training.objective import Item, Objective
 
 SHARD_BYTES = 64 << 20
 REMOTE_READERS = 8
+SCRATCH_PREFIX = "adpipe-shards-"
 _SIZES = ":sizes"
 _ROW = np.dtype([(name, np.int64) for name in ("video", "shard", "offset", "size", "length")])
 
@@ -61,10 +66,8 @@ class Items:
 def pack(objective: Objective, examples: Sequence[Example], stem: Location) -> np.ndarray:
     """Stores the examples' items, unless that is done, and returns their rows."""
     index = Location(f"{stem.url}.index")
-    if index.stat():
-        packed = np.frombuffer(index.read(), _ROW)
-        if all(_shard(stem, part).stat() for part in np.unique(packed["shard"])):
-            return packed
+    if (packed := _packed(stem, index)) is not None:
+        return packed
     rows, part, shard = [], 0, bytearray()
     for video, items in enumerate(_prepared(objective, examples)):
         for data, length in items:
@@ -75,7 +78,20 @@ def pack(objective: Objective, examples: Sequence[Example], stem: Location) -> n
             shard += data
     _shard(stem, part).write(bytes(shard))
     packed = np.array(rows, _ROW)
-    index.write(packed.tobytes())
+    index.write(safetensors.numpy.save({"rows": packed.view(np.int64)}))
+    return packed
+
+
+def _packed(stem: Location, index: Location) -> np.ndarray | None:
+    """None unless the index and each of its shards are whole."""
+    try:
+        packed = safetensors.numpy.load(index.read())["rows"].view(_ROW)
+    except (FileNotFoundError, safetensors.SafetensorError):
+        return None
+    for part in np.unique(packed["shard"]):
+        file = _shard(stem, part).stat()
+        if not file or file.size != packed["size"][packed["shard"] == part].sum():
+            return None
     return packed
 
 
@@ -113,13 +129,25 @@ def _on_disk(shard: Location, scratch: str) -> Path:
         return Path(shard.url)
     path = Path(scratch) / shard.name
     if not path.exists():
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        _hold(path.parent)
         with FileLock(f"{path}.lock"):
             if not path.exists():
                 with open(f"{path}.partial", "wb") as partial:
                     shard.copy_into(partial)
                 os.replace(partial.name, path)
     return path
+
+
+@cache
+def _hold(scratch: Path) -> None:
+    """Locks the folder for as long as this process lives, and removes those of killed runs."""
+    scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
+    fcntl.flock(os.open(scratch, os.O_RDONLY), fcntl.LOCK_SH)
+    for other in scratch.parent.glob(f"{SCRATCH_PREFIX}*"):
+        with suppress(OSError), ExitStack() as stack:
+            stack.callback(os.close, descriptor := os.open(other, os.O_RDONLY))
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            shutil.rmtree(other)
 
 
 def _encode(item: Item) -> bytes:

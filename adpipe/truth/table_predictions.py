@@ -13,6 +13,7 @@ from adpipe.metrics.timeline import Spans
 from adpipe.store.location import Location
 from adpipe.store.rows import Sponsor
 from adpipe.store.schemas import SCHEMAS
+from adpipe.store.tables import Tables
 from adpipe.truth.predictions import ScenePredictions, SponsorPredictions
 from adpipe.truth.text_files import read_parquet
 
@@ -27,6 +28,8 @@ class LabelledVideo(NamedTuple):
 
 def labelled_videos(tables: Location, task: str) -> dict[str, LabelledVideo]:
     """By id, the videos that have the task's rows, or that it was run on and found none."""
+    if Tables(tables).remembered():
+        Tables(tables).require_whole()
     parts = _parts(tables, "segments" if task == "scenes" else "sponsors", ["video_id"])
     with_rows = [str(name) for part in parts for name in part["video_id"].unique().to_pylist()]
     videos = dict.fromkeys(with_rows, LabelledVideo())

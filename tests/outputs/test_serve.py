@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from dataclasses import replace
 from http.client import HTTPConnection
 from urllib.parse import quote
 
@@ -114,6 +115,17 @@ def test_follows_the_tables_and_outlasts_a_damaged_file(serve, tmp_path):
 
     write_tables(tmp_path, "/videos", [Labelled(name)])
     wait_until(lambda: ask(port, f"?videoID={ID}")[0] == 404)
+
+
+@pytest.mark.parametrize("gone", ["", "videos", "sponsors"])
+def test_vanished_tables_are_not_taken_for_no_sponsors(serve, tmp_path, gone):
+    name = f"{ID}.mp4"
+    video = replace(sponsored(name, 7.0), lines=[(1.0, 7.0, "Hi")], facts={"sponsors_key": "0"})
+    tables = write_tables(tmp_path / "tables", "/videos", [video])
+    server = serve(tables)
+    (tables / gone).rename(tmp_path / "away")
+    wait_until(lambda: any("Still serving" in news for news in server.news))
+    assert b"[1.0, 7.0]" in ask(server.server_address[1], f"?videoID={ID}")[1]
 
 
 def test_two_copies_of_a_video_give_one_answer(tmp_path):

@@ -8,6 +8,7 @@ import duckdb
 import pytest
 
 import adpipe
+from adpipe.stages import label_scenes
 from adpipe.store.claim import Claim
 from adpipe.store.location import Location
 from adpipe.store.schemas import SCHEMAS
@@ -174,10 +175,16 @@ def test_a_manifests_columns_follow_it_and_a_missing_file_loses_nothing(
         "clip-0.mp4": "Zenith",
         "../b": "",
     }
-    before = all_rows(tables)
-    (catalog / "clip-1.mp4").unlink()
-    record = run_json(*label)
-    assert (record["failed"], record["runner"], all_rows(tables)) == (1, None, before)
+    before, tags = all_rows(tables), read_table(tables, "tags")
+    (catalog / "clip-1.mp4").rename(catalog / "away")
+    record = run_json(*label, "--prune")
+    assert (record["failed"], record["runner"], read_table(tables, "tags")) == (1, None, tags)
+    row = videos(tables)["../b"]
+    assert row["status"] == "ok"
+    assert row["warning"] == f"earlier rows are kept: {catalog}/clip-1.mp4: no such file"
+    assert run_json(*label)["failed_before"] == 1
+    (catalog / "away").rename(catalog / "clip-1.mp4")
+    assert (run_json(*label)["runner"], all_rows(tables)) == (None, before)
 
 
 def test_sample_and_max_hours_leave_the_rest(labelled, catalog, tables):
@@ -208,3 +215,13 @@ def test_a_model_refuses_features_of_another_definition(
     card.write_text(card.read_text().replace('"hop": 256', '"hop": 128'))
     result = run_adpipe("label", catalog, "--out", tables, "--model", card.parent)
     assert (result.exit_code, "another definition of the feature mel" in result.stderr) == (2, True)
+
+
+def test_zero_shot_phrases_and_weights_are_in_the_key(labelled, tmp_path, monkeypatch):
+    (tmp_path / "tags.txt").write_text("night\nindoor\n")
+    labelled("--tags", tmp_path / "tags.txt")
+    for name, changed in (("phrases_of", lambda tags: [["a room"]]), ("WEIGHTS", "other/tower")):
+        with monkeypatch.context() as patch:
+            patch.setattr(label_scenes, name, changed)
+            assert labelled("--dry-run")["to_do"] == 3
+    assert labelled("--dry-run")["to_do"] == 0

@@ -4,7 +4,7 @@ from contextlib import suppress
 from itertools import count
 
 from adpipe.catalog import Entry
-from adpipe.stages.publish import Publisher, read_published
+from adpipe.stages.publish import Publisher
 from adpipe.stages.records import Outcome, TaskResult
 from adpipe.stages.work import Sources
 from adpipe.store.index import KnownFile
@@ -27,9 +27,9 @@ def night(tables, model, writes=1000, ids=""):
             raise Killed
 
     Staging(tables, guard).finish()
-    published = read_published(tables)
+    publisher = Publisher(tables, guard)
+    published = publisher.videos
     to_do = [i for i in ids if published.get(i, {}).get("scenes_key") != str(model)]
-    publisher = Publisher(tables, published, guard)
     publisher.remove(published.keys() - set(ids))
     span = {"start_s": [0.0], "end_s": [float(model)]}
     rows = {"segments": {"segment_index": [0], **span, "score": [1.0]}}

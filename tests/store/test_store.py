@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from adpipe.errors import BusyError, InputError
+from adpipe.errors import BusyError, InputError, LostObject
 from adpipe.store.claim import EXPIRY_S, Claim
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.features import FeatureRef, FeatureStore
@@ -87,7 +87,7 @@ def test_a_feature_is_complete_only_with_every_part(root):
     write(2, last=True)
     write(0, last=False)
     assert store.finished("abc") == {}
-    with pytest.raises(FileNotFoundError):
+    with pytest.raises(LostObject, match="arrow: missing"):
         store.read(ref)
     write(1, last=False)
     assert store.read(ref).values.tolist() == [[0], [1], [2]]

@@ -33,7 +33,7 @@ class VideoFormat:
 def export(name: str, root: Location, out: Location, base_url: str | None = None) -> int:
     """Returns the number of files written."""
     tables = Tables(root)
-    links = MediaLinks(tables.require().catalog, base_url)
+    links = MediaLinks(tables.require_whole().catalog, base_url)
     chosen: CatalogFormat | VideoFormat = resolve(FORMATS[name])
     if isinstance(chosen, VideoFormat):
         return write_folder(out, name, _video_files(chosen, tables, links))

@@ -1,0 +1,16 @@
+"""What each release made in its own way, so that an upgrade can tell new work from old."""
+
+FIRST = "0.1.0"  # it wrote no version into the tables
+
+# Newest first: the features and tasks whose results are not what the first release's were. Raise a
+# number when better code gives other values of the same meaning, so that models go on working.
+# What is made from a feature follows it. A released line never changes.
+REVISIONS: dict[str, dict[str, int]] = {
+    "0.2.0": dict.fromkeys(
+        ("probe", "shots", "colours", "frames", "transcript", "scenes", "sponsors"), 2
+    ),
+    FIRST: {},
+}
+
+# The ids of the starter models that earlier releases shipped.
+EARLIER_STARTERS = frozenset({"scenes-6e851a17c4ea", "sponsors-84a1c3ab184d"})
