@@ -8,8 +8,7 @@ from itertools import pairwise
 from adpipe.catalog.entries import Catalog, Entry
 from adpipe.catalog.filters import PathFilter
 from adpipe.catalog.folders import entry_for_file, folder_catalog
-from adpipe.catalog.manifest_rows import MANIFEST_EXTENSIONS
-from adpipe.catalog.manifests import manifest_catalog
+from adpipe.catalog.manifests import MANIFEST_EXTENSIONS, manifest_catalog
 from adpipe.errors import InputError
 from adpipe.store.ids import extension
 from adpipe.store.location import Location
@@ -27,7 +26,7 @@ def list_catalog(
     wanted = PathFilter(include, exclude)
     if catalog.stat() is None:
         found = folder_catalog(catalog, wanted, skip)
-    elif extension(catalog.name) in (*MANIFEST_EXTENSIONS, "xlsx"):
+    elif extension(catalog.name) in MANIFEST_EXTENSIONS:
         found = manifest_catalog(catalog, wanted)
     else:
         found = Catalog([entry_for_file(catalog)], ignored=0)

@@ -15,9 +15,10 @@ class PathFilter:
     def excludes(self, path: str) -> bool:
         return bool(self._exclude and self._exclude.match(f"/{path}"))
 
-    def keeps(self, path: str) -> bool:
-        included = self._include is None or self._include.match(f"/{path}")
-        return bool(included) and not self.excludes(path)
+    def keeps(self, *names: str) -> bool:
+        """`names` are one video's: its path, and a manifest's id for it."""
+        included = not self._include or any(self._include.match(f"/{name}") for name in names)
+        return included and not any(map(self.excludes, names))
 
 
 def _any_of(patterns: Sequence[str]) -> re.Pattern[str] | None:

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from adpipe.errors import InputError
+from adpipe.privacy import without_secrets
 
 DEFAULT_FILE = "adpipe.toml"
 
@@ -85,13 +86,18 @@ def _defaults(
         try:
             defaults[str(parameter.name)] = _value(parameter, value)
         except click.BadParameter as error:
-            raise InputError(f"{where}: {key}: {error.message}") from None
+            cause = without_secrets(error.message, *map(str, _items(value)))
+            raise InputError(f"{where}: {key}: {cause}") from None
     return defaults
+
+
+def _items(value: Any) -> list[Any]:
+    return value if type(value) is list else [value]
 
 
 def _value(parameter: click.Parameter, value: Any) -> Any:
     if parameter.multiple or parameter.nargs != 1:
-        return [_checked(parameter, item) for item in (value if type(value) is list else [value])]
+        return [_checked(parameter, item) for item in _items(value)]
     comma_separated = "," in (parameter.metavar or parameter.type.name)
     if comma_separated and type(value) is list and all(type(item) is str for item in value):
         value = ",".join(value)
@@ -110,7 +116,9 @@ def _checked(parameter: click.Parameter, value: Any) -> Any:
         case _:
             kinds, wanted = (str,), "text in quotes"
     if type(value) not in kinds:
-        raise click.BadParameter(f"expected {wanted}, not {value!r}")
+        from adpipe.truth.text_files import quoted
+
+        raise click.BadParameter(f"expected {wanted}, not {quoted(value)}")
     if value == "":
         raise click.BadParameter("is empty; leave the key out instead")
     # Converted now only so that a wrong choice or range is reported with the file's name.

@@ -8,19 +8,22 @@ from dataclasses import replace
 from adpipe.errors import InputError
 from adpipe.privacy import redact
 from adpipe.store.ids import without_extension, youtube_id
-from adpipe.truth.records import Truth
+from adpipe.truth.text_files import video_name
+from adpipe.truth.video_truth import Truth
 
 _Key = Callable[[str], str | None]
 
 
 def _folded(name: str) -> str:
-    return (
-        unicodedata.normalize("NFKC", redact(name)).replace("\\", "/").removeprefix("./").casefold()
-    )
+    return unicodedata.normalize("NFKC", name).replace("\\", "/").removeprefix("./").casefold()
+
+
+def _bare(name: str) -> str:
+    return _folded(redact(name))
 
 
 def _file_name(name: str) -> str:
-    return _folded(name).rpartition("/")[2]
+    return _bare(name).rpartition("/")[2]
 
 
 def _file_stem(name: str) -> str:
@@ -36,12 +39,14 @@ def _named_youtube_id(name: str) -> str | None:
 # (key of a name, key of a video id), surest first. Only one side ever loses its folder or its
 # extension: `a/x.mp4` is not `b/x.mp4`, and `x.mp4` is not `x.mov`.
 _RULES: tuple[tuple[_Key, _Key], ...] = (
+    (str, str),
+    (str, video_name),
     (redact, str),
     (str, without_extension),
     (_named_youtube_id, youtube_id),
-    (_folded, _folded),
-    (_folded, _file_name),
-    (_folded, _file_stem),
+    (_bare, _folded),
+    (_bare, _file_name),
+    (_bare, _file_stem),
     (without_extension, str),
     (_file_name, _folded),
     (_file_stem, _folded),
@@ -59,11 +64,12 @@ def match_names(names: Collection[str], video_ids: Collection[str]) -> dict[str,
             found = free_ids.get(key)
             if not key or not found:
                 continue
+            ids = [*map(video_name, found)]
             if len(alike) > 1:
-                raise ValueError(f"{alike[0]!r} and {alike[1]!r} could both be {found[0]}")
+                raise ValueError(f"{alike[0]!r} and {alike[1]!r} could both be {ids[0]}")
             # Files with one YouTube id are copies of one video, which counts once.
             if len(found) > 1 and id_key is not youtube_id:
-                raise ValueError(f"{alike[0]!r} could be {found[0]} or {found[1]}")
+                raise ValueError(f"{alike[0]!r} could be {ids[0]} or {ids[1]}")
             matched[alike[0]] = found[0]
     return matched
 
@@ -85,8 +91,8 @@ def match_truth(truth: Truth, video_ids: Collection[str]) -> Truth:
         example = f" (such as {next(iter(truth.videos))!r})" if truth.videos else ""
         raise InputError(
             f"{truth.location}: none of its videos{example} matches any of the {len(video_ids)} "
-            f"at hand (such as {next(iter(video_ids), '')!r}); name each by its id, its id "
-            "without the extension, or its YouTube id"
+            f"at hand (such as {video_name(next(iter(video_ids), ''))!r}); name each by its id, "
+            "its id without the extension, or its YouTube id"
         )
     videos = {matched[name]: video for name, video in truth.videos.items() if name in matched}
     unmatched = tuple(name for name in truth.videos if name not in matched)

@@ -13,8 +13,8 @@ from adpipe.metrics.scenes import SceneGuesses
 from adpipe.metrics.timeline import Spans
 from adpipe.store.location import Location
 from adpipe.truth.predictions import SELECTED_SCORE, ScenePredictions
-from adpipe.truth.text_files import parse_json, read_text
-from adpipe.truth.values import parse_guessed_span
+from adpipe.truth.text_files import parse_json, read_text, video_name
+from adpipe.truth.times import parse_guessed_span
 
 _SEGMENT = '{"segment": [0.0, 4.2], "labels": ["indoor"], "scores": [0.9]}'
 
@@ -33,12 +33,13 @@ def read_scene_submission(location: Location) -> ScenePredictions:
                 tags.extend(map(numbers.__getitem__, labels))
                 scores.extend(map(float, label_scores))
         except (ValueError, TypeError, OverflowError) as error:
-            raise InputError(f"{location}: in {name}, {error}") from None
+            cause = str(error).partition("://")[0]  # float() quotes whatever it was given
+            raise InputError(f"{location}: in {video_name(name)}, {cause}") from None
 
     columns = np.array(segments, dtype=float).reshape(-1, 4).T
     spans = Spans(columns[0].astype(np.int64), columns[1], columns[2])
     tagged = spans[np.repeat(np.arange(len(spans)), columns[3].astype(np.int64))]
-    score, names = np.array(scores), [name.strip() for name in document]
+    score, names = np.array(scores), [*map(video_name, document)]
     for row in np.flatnonzero(~np.isfinite(score))[:1]:
         raise InputError(f"{location}: in {names[tagged.video[row]]}, a score is {score[row]}")
     guesses = SceneGuesses(spans, tagged, np.array(tags), score, score >= SELECTED_SCORE)
@@ -46,11 +47,8 @@ def read_scene_submission(location: Location) -> ScenePredictions:
 
 
 def _results(entry: object) -> Iterator[tuple[list[Any], list[Any], list[Any]]]:
-    match entry:
-        case {"result": list(results)}:
-            pass
-        case _:
-            raise ValueError(f'expected {{"result": [{_SEGMENT}]}}')
+    if not isinstance(entry, dict) or not isinstance(results := entry.get("result"), list):
+        raise ValueError(f'expected {{"result": [{_SEGMENT}]}}')
     for result in results:
         match result:
             case {"segment": [start, end], "labels": list(labels), "scores": list(scores)}:

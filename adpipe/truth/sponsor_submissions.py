@@ -1,58 +1,49 @@
-"""Predicted sponsor spans in a CSV, a Parquet file, or SponsorBlock's JSON."""
-
-from typing import Any
+"""Predicted sponsor spans in a sheet, or in SponsorBlock's JSON."""
 
 from adpipe.errors import InputError
 from adpipe.store.location import Location
 from adpipe.store.rows import Sponsor
-from adpipe.truth.plain import SPAN_COLUMNS, is_about, row_span
 from adpipe.truth.predictions import SponsorPredictions
-from adpipe.truth.sheets import Layout, Sheet, open_sheet
+from adpipe.truth.sheets import Layout, open_sheet
 from adpipe.truth.sponsorblock import EXTRACT
-from adpipe.truth.text_files import is_json, parse_json, read_text
-from adpipe.truth.values import parse_guessed_span, parse_number, parse_yes_or_no
+from adpipe.truth.text_files import file_form, parse_json, read_text, video_name
+from adpipe.truth.times import parse_guessed_span, parse_number, parse_yes_or_no
+from adpipe.truth.video_truth import SPAN_COLUMNS, timed_rows
 
-_LAYOUT = Layout(
-    SPAN_COLUMNS | {"score": ("score", "confidence"), "selected": ("selected",), "kind": ("kind",)},
-    required=("video", "start", "end"),
-)
+_SCORES = {"score": "score confidence", "selected": "selected", "kind": "kind"}
+_LAYOUT = Layout(SPAN_COLUMNS | _SCORES, required=("video", "start", "end"))
 _SHAPE = '[{"videoID": "...", "segments": [{"segment": [10.0, 42.5], "category": "sponsor"}]}]'
 
 
 def read_sponsor_submission(location: Location) -> SponsorPredictions:
     """Without a score a row scores 1, and without `selected` it is selected."""
-    if is_json(location):
+    if file_form(location) == "json":
         return _read_json(location)
     rows: dict[str, list[Sponsor]] = {}
     with open_sheet(location, _LAYOUT, EXTRACT) as sheet:
-        for line, cells in sheet.rows:
-            try:
-                rows.setdefault(sheet.cell(cells, "video"), []).extend(_sheet_row(sheet, cells))
-            except ValueError as error:
-                raise sheet.error(line, error) from None
+        for name, span, cells in timed_rows(sheet, "sponsors"):
+            spans = rows.setdefault(name, [])
+            if span:
+                # A file with no header has its score where DeepSponsorBlock's has votes.
+                score = sheet.cell(cells, "score") or sheet.cell(cells, "votes") or "1"
+                mark = sheet.cell(cells, "selected") if "selected" in sheet.columns else "yes"
+                number = parse_number(score, decimal_comma=True)
+                spans.append(Sponsor(*span, number, parse_yes_or_no(mark)))
     return SponsorPredictions(rows)
 
 
-def _sheet_row(sheet: Sheet, cells: list[str]) -> list[Sponsor]:
-    sheet.require_fit(cells)
-    if not sheet.cell(cells, "video"):
-        raise ValueError("names no video")
-    span = row_span(sheet, cells)
-    if span is None or not is_about(sheet, cells, "sponsors"):
-        return []
-    # A file with no header has its score where DeepSponsorBlock's has votes.
-    score = sheet.cell(cells, "score") or sheet.cell(cells, "votes") or "1"
-    selected = (
-        parse_yes_or_no(sheet.cell(cells, "selected")) if "selected" in sheet.columns else True
-    )
-    return [Sponsor(*span, parse_number(score, decimal_comma=True), selected)]
-
-
 def _read_json(location: Location) -> SponsorPredictions:
+    """The API's list of videos, or one object that maps each id to its segments."""
     document = parse_json(location, read_text(location))
+    if isinstance(document, dict) and "videoID" not in document:
+        document = [{"videoID": name, "segments": rows} for name, rows in document.items()]
     predictions = SponsorPredictions({})
-    for name, segments in _videos(location, document):
-        rows = predictions.rows.setdefault(name, [])
+    for video in document if isinstance(document, list) else [document]:
+        match video:
+            case {"videoID": str(name), "segments": list(segments)} if name.strip():
+                rows = predictions.rows.setdefault(name := video_name(name), [])
+            case _:
+                raise InputError(f"{location}: expected SponsorBlock's JSON, like {_SHAPE}")
         try:
             for segment in segments:
                 rows += _json_row(segment)
@@ -63,27 +54,11 @@ def _read_json(location: Location) -> SponsorPredictions:
     return predictions
 
 
-def _videos(location: Location, document: Any) -> list[tuple[str, list[Any]]]:
-    """The API's list of videos, or one object that maps each id to its segments."""
-    if isinstance(document, dict) and "videoID" not in document:
-        document = [{"videoID": name, "segments": rows} for name, rows in document.items()]
-    videos = []
-    for video in document if isinstance(document, list) else [document]:
-        match video:
-            case {"videoID": str(name), "segments": list(segments)}:
-                videos.append((name, segments))
-            case _:
-                raise InputError(f"{location}: expected SponsorBlock's JSON, like {_SHAPE}")
-    return videos
-
-
 def _json_row(segment: object) -> list[Sponsor]:
     match segment:
         case {"segment": [start, end], **rest}:
-            if (rest.get("category", "sponsor"), rest.get("actionType", "skip")) != (
-                "sponsor",
-                "skip",
-            ):
+            kind = rest.get("category", "sponsor"), rest.get("actionType", "skip")
+            if kind != ("sponsor", "skip"):
                 return []
             score = parse_number(rest.get("score", rest.get("votes", 1)))
             return [Sponsor(*parse_guessed_span(start, end), score, True)]

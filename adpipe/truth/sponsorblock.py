@@ -7,12 +7,10 @@ from typing import NamedTuple
 
 from adpipe.metrics.records import Span, iou
 from adpipe.store.ids import youtube_id
-from adpipe.truth.cells import clean_cell, is_total
-from adpipe.truth.collector import joined
-from adpipe.truth.plain import SPAN_COLUMNS
-from adpipe.truth.records import Truth, VideoTruth
-from adpipe.truth.sheets import Layout, Sheet
-from adpipe.truth.values import parse_number, parse_span
+from adpipe.truth.sheets import Layout, Sheet, is_figure
+from adpipe.truth.text_files import video_name
+from adpipe.truth.times import parse_number
+from adpipe.truth.video_truth import SPAN_COLUMNS, Truth, VideoTruth, joined, timed_rows
 
 LEAST_VOTES = -1  # the service itself hides segments below this
 LICENCE = (
@@ -20,24 +18,17 @@ LICENCE = (
     "under CC BY-NC-SA 4.0: credit them, share alike, no commercial use."
 )
 _SAME_SEGMENT_IOU = 0.1
-_TRUE = ("1", "1.0", "true", "t")
-
-
-def _is_extract_row(cells: list[str]) -> bool:
-    numbers = [cell for cell in cells[1:] if re.fullmatch(r"-?\d[\d\s:.,eE+-]*", cell)]
-    return len(numbers) >= 2
-
 
 DUMP = Layout(
-    {"video": ("videoid",), "start": ("starttime",), "end": ("endtime",)}
-    | {name: (name,) for name in ("votes", "category", "actiontype", "locked")}
-    | {name: (name,) for name in ("hidden", "shadowhidden")},
+    {"video": "videoid", "start": "starttime", "end": "endtime", "votes": "votes"}
+    | {name: name for name in ("category", "actiontype", "locked", "hidden", "shadowhidden")},
     required=("video", "start", "end", "category"),
+    is_huge=True,
 )
 EXTRACT = Layout(
-    SPAN_COLUMNS | {"votes": ("votes",)},
-    ("video", "start", "end", "votes"),
-    headless=_is_extract_row,
+    SPAN_COLUMNS | {"votes": "votes"},
+    required=("video", "start", "end", "votes"),
+    headless=lambda cells: sum(map(is_figure, cells[1:])) >= 2,
 )
 
 
@@ -50,42 +41,33 @@ class _Submission(NamedTuple):
 def read_dump(sheet: Sheet, video_ids: Collection[str] | None, min_votes: int) -> Truth:
     """Keeps only the rows of `video_ids`, so that memory does not grow with the dump."""
     wanted = None if video_ids is None else {youtube_id(name) or name for name in video_ids}
-    column = sheet.columns["video"]
     found = defaultdict(list)
-    for line, cells in sheet.rows:
-        name = clean_cell(cells[column]) if column < len(cells) else ""
+    for cells in sheet:
+        name = sheet.cell(cells, "video")
         if (name if wanted is None else name in wanted) and _is_shown_sponsor(sheet, cells):
-            try:
-                votes = _votes(sheet.cell(cells, "votes") or "0")
-                start, end = (_number(sheet, cells, edge) for edge in ("start", "end"))
-            except ValueError as error:
-                raise sheet.error(line, error) from None
-            locked = sheet.cell(cells, "locked").lower() in _TRUE
+            votes = _votes(sheet.cell(cells, "votes") or "0")
+            times = (sheet.cell(cells, edge) for edge in ("start", "end"))
+            span = Span(*(parse_number(t, decimal_comma=sheet.decimal_comma) for t in times))
+            locked = sheet.cell(cells, "locked").lower() in ("1", "1.0", "true", "t")
+            least = LEAST_VOTES if locked else max(min_votes, LEAST_VOTES)
             # Nobody can correct the public dump, so its few empty or reversed spans are dropped.
-            if 0 <= start < end and votes >= (
-                LEAST_VOTES if locked else max(min_votes, LEAST_VOTES)
-            ):
-                found[name].append(_Submission(locked, votes, Span(start, end)))
+            if 0 <= span.start_s < span.end_s and votes >= least:
+                found[video_name(name)].append(_Submission(locked, votes, span))
     return Truth(sheet.location, _settled(found), [], is_dump=True, licence=LICENCE)
 
 
 def read_extract(sheet: Sheet, min_votes: int) -> Truth:
     """Video id, start, end and votes. With no header, the votes may be left out."""
-    found, has_votes = defaultdict(list), False
-    for line, cells in sheet.rows:
-        name, start, end, votes = (sheet.cell(cells, column) for column in EXTRACT.names)
-        if is_total(name):
-            continue
-        try:
-            sheet.require_fit(cells)
-            if not name:
-                raise ValueError("names no video")
-            span = parse_span(start, end, decimal_comma=sheet.separator == ";")
-            count = _votes(votes) if votes else min_votes
-        except ValueError as error:
-            raise sheet.error(line, error) from None
-        has_votes |= bool(votes)  # without them, the file may well be the user's own
-        if count >= min_votes and span.start_s < span.end_s:
+    found: dict[str, list[_Submission]] = defaultdict(list)
+    has_votes = False  # without them, the file may well be the user's own
+    for name, span, cells in timed_rows(sheet, "sponsors"):
+        votes = sheet.cell(cells, "votes")
+        count, has_votes = _votes(votes) if votes else min_votes, has_votes or bool(votes)
+        if span is None:
+            found.setdefault(name, [])
+        elif span.start_s == span.end_s and not votes:
+            raise ValueError(f"ends where it starts, at {span.start_s:g} s")
+        elif count >= min_votes and span.start_s < span.end_s:
             found[name].append(_Submission(False, count, span))
     return Truth(sheet.location, _settled(found), [], licence=LICENCE if has_votes else "")
 
@@ -95,16 +77,10 @@ def _votes(cell: str) -> float:
     return parse_number(re.sub(r"[,. ](?=\d{3}\b)", "", cell))
 
 
-def _number(sheet: Sheet, cells: list[str], column: str) -> float:
-    return parse_number(sheet.cell(cells, column), decimal_comma=sheet.separator == ";")
-
-
 def _is_shown_sponsor(sheet: Sheet, cells: list[str]) -> bool:
-    category, action, *hidden = (
-        sheet.cell(cells, column).lower()
-        for column in ("category", "actiontype", "hidden", "shadowhidden")
-    )
-    shown = all(flag in ("", "0", "0.0", "false", "f") for flag in hidden)
+    names = ("category", "actiontype", "hidden", "shadowhidden")
+    category, action, *hidden = (sheet.cell(cells, name).lower() for name in names)
+    shown = {*hidden} <= {"", "0", "0.0", "false", "f"}
     return category == "sponsor" and action in ("skip", "") and shown
 
 

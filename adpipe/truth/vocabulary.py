@@ -7,28 +7,27 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from adpipe.errors import InputError
-from adpipe.store.ids import extension
 from adpipe.store.location import Location
-from adpipe.truth.cells import SEPARATORS, clean_cell, heading, is_comment, is_total, split_line
-from adpipe.truth.sheets import Layout, open_sheet
-from adpipe.truth.text_files import read_text
+from adpipe.truth.sheets import Layout, Sheet, filled, is_total, open_sheet
 
-_HEADINGS = ("tag", "tags", "tagname", "label", "labels", "labelname", "标签", "name")
+_HEADINGS = "tag tags tagname label labels labelname 标签 name"
 _ID = re.compile(r"\d+(?:\.0+)?(?:[eE]\+\d+)?")
 
 
+def _has_id(cells: list[str]) -> bool:
+    return len(cells) == 2 and any(map(_ID.fullmatch, cells))
+
+
+_LAYOUT = Layout({"tag": _HEADINGS, "id": "id index"}, ("tag",), is_list=True, parted=_has_id)
+
+
 def read_vocabulary(location: Location) -> list[str]:
-    """One tag a line, Tencent's `label_id.txt`, or a CSV with a `tag` column. In file order."""
-    lines = [line.strip().rstrip(",;\t") for line in read_text(location).split("\n")]
-    lines = [line for line in lines if line and not is_comment(line)]
-    if _has_header(location, lines):
-        with open_sheet(location, Layout({"tag": _HEADINGS}, ("tag",))) as sheet:
-            names = [sheet.cell(cells, "tag") for _, cells in sheet.rows]
-    else:
-        names = _listed_names(location, lines)
+    """One tag a line, Tencent's `label_id.txt`, or a sheet with a `tag` column. In file order."""
     spellings: dict[str, str] = {}
-    for name in filter(None, names):
-        spellings.setdefault(folded(name), name)
+    with open_sheet(location, _LAYOUT) as sheet:
+        headed = (_headed_name(sheet, cells) for cells in sheet)
+        for name in headed if sheet.header else _listed_names(location, sheet):
+            spellings.setdefault(folded(name), name)
     if not spellings:
         raise InputError(f"{location}: has no tags; write one on each line")
     return list(spellings.values())
@@ -64,39 +63,28 @@ def _english() -> dict[str, str]:
     return {folded(chinese): english for chinese, english in (x.split("\t") for x in lines)}
 
 
-def _has_header(location: Location, lines: list[str]) -> bool:
-    """In a text file a lone word like "label" is a tag, unless it comes first."""
-    is_sheet = extension(location.name) in ("csv", "tsv")
-    for number, line in enumerate(lines[:5]):
-        cells = [heading(cell) for cell in re.split(r"[\t,;|]", line)]
-        if set(cells) & set(_HEADINGS) and (is_sheet or number == 0):
-            return True
-    return False
+def _headed_name(sheet: Sheet, cells: list[str]) -> str:
+    sheet.require_fit(cells)
+    if not (name := sheet.cell(cells, "tag")):
+        raise ValueError("names no tag")
+    return name
 
 
-def _listed_names(location: Location, lines: list[str]) -> list[str]:
-    beside_ids = [_name_beside_id(line) for line in lines]
-    if sum(map(bool, beside_ids)) >= max(2, len(lines) / 2):
-        first = next(number for number, name in enumerate(beside_ids) if name)  # below any title
-        names = [name or line for name, line in zip(beside_ids, lines, strict=True)][first:]
-        lines = [name for name in names if not is_total(name)]
-    elif [line.rpartition(" ")[2] for line in lines] == [*map(str, range(len(lines)))]:
-        # A number after a space is an id only if the lines count up: "Formula 1" is a tag.
-        lines = [line.rpartition(" ")[0] for line in lines]
-    elif len(lines) == 1 and not beside_ids[0] and not lines[0].startswith('"'):
-        lines = re.split("[\t,;|，；、]", lines[0])
-    else:
-        lines = [name or line for name, line in zip(beside_ids, lines, strict=True)]
-    for line in lines:
-        if "\t" in line:
-            raise InputError(f"{location}: {line!r} has several columns; head the tags' one `tag`")
-    return [clean_cell(split_line(line, "\t")[0]) for line in lines if line]
-
-
-def _name_beside_id(line: str) -> str | None:
-    for separator in SEPARATORS:
-        cells = [cell.strip() for cell in split_line(line, separator) if cell.strip()]
-        names = [cell for cell in cells if not _ID.fullmatch(cell)]
-        if len(cells) == 2 and len(names) == 1:
-            return names[0]
-    return None
+def _listed_names(location: Location, sheet: Sheet) -> list[str]:
+    rows = [filled(cells) for cells in sheet]
+    numbered = [*filter(_has_id, rows)]
+    ids_lead = sum(bool(_ID.fullmatch(cells[0])) for cells in numbered) > len(numbered) / 2
+    if len(numbered) >= max(2, len(rows) / 2) and rows[0] != numbered[0]:
+        if numbered[0][not ids_lead].strip("0."):
+            raise InputError(f"{location}: its first line has no id; begin a title with '# '")
+        rows = rows[rows.index(numbered[0]) :]  # no tag comes before number 0
+    if len(rows) == 1 and not numbered:
+        return filled(re.split("[\t,;|，；、]", "|".join(rows[0])))
+    if any(not _has_id(cells) and "\t" in "\t".join(cells) for cells in rows):
+        raise InputError(f"{location}: has several columns; head the tags' one `tag`")
+    rows = [row for row in rows if not (ids_lead and _has_id(row) and is_total(row[0]))]
+    names = [cells[-1 if ids_lead and _ID.fullmatch(cells[0]) else 0] for cells in rows]
+    # A number after a space is an id only if the lines count up: "Formula 1" is a tag.
+    parts = [name.rpartition(" ") for name in names]
+    counted = all(tag and end == str(number) for number, (tag, _, end) in enumerate(parts))
+    return [tag.strip() for tag, _, _ in parts] if counted else names

@@ -115,10 +115,10 @@ def test_text_manifest(folder, saved):
 def test_sheet_manifest(folder, saved, separator):
     folder("a.mp4", "b.mp4", "words.srt")
     text = "Spring ads\n\nID,Path,Tasks,Status,page,captions_uri\n"
-    text += "007,a.mp4,Scenes,'=live,https://u:pw@shop.example/p?sig=1,words.srt\n,,,,,\n,b.mp4\n"
+    text += "007,a.mp4,Scenes,'=live,https://example.org/watch?v=abc,words.srt\n,,,,,\n,b.mp4\n"
     first, second = list_catalog(saved("m.csv", text.replace(",", separator))).entries
     assert (first.video_id, first.tasks) == ("007", ("scenes",))
-    assert first.columns == {"manifest_Status": "=live", "page": "https://shop.example/p"}
+    assert first.columns == {"manifest_Status": "=live", "page": "https://example.org/watch?v=abc"}
     assert first.captions.location.name == "words.srt"
     assert (second.video_id, second.tasks, second.problem) == ("b.mp4", None, None)
 
@@ -142,7 +142,7 @@ def test_parquet_manifest(folder, tmp_path):
         ("m.csv", "clip,owner\na.mp4,ann", "no header with the columns path"),
         ("m.csv", "path\n", "empty"),
         ("m.parquet", "path", "not a Parquet file"),
-        ("m.xlsx", "PK", "save it as CSV"),
+        ("m.xlsx", "PK\3\4", "not a workbook"),
     ],
 )
 def test_bad_manifests(saved, name, text, message):

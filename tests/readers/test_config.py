@@ -70,3 +70,17 @@ def test_mistakes_name_the_file_and_key(saved, run_adpipe, text, message):
 def test_a_named_file_must_exist(run_adpipe):
     result = run_adpipe("--config", "gone.toml", "evaluate")
     assert (result.exit_code, "gone.toml: no such file" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_as_notepad_saves_it(saved, run_json, encoding):
+    saved("café.csv", "video,start,end\na,0,5\n")
+    saved("adpipe.toml", 'truth = "truth.csv"\r\npred = "café.csv"\r\n'.encode(encoding))
+    assert run_json("evaluate", "sponsors")["mean_iou"] == 0.5
+
+
+@pytest.mark.parametrize("setting", ['truth = ["{}"]', '[label]\ndevice = "{}"'])
+def test_a_misplaced_address_keeps_its_secret(saved, run_adpipe, setting):
+    saved("adpipe.toml", setting.format("https://u:SECRET@cdn.example/a?s=SECRET"))
+    result = run_adpipe("evaluate")
+    assert (result.exit_code, "SECRET" in result.stderr) == (2, False)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from adpipe.errors import InputError
 from adpipe.truth import VideoTruth, read_truth, truth_task
 from adpipe.truth.matching import match_names
-from adpipe.truth.values import parse_seconds
+from adpipe.truth.times import parse_seconds
 
 HEADER = "video,start,end,tags\n"
 PLAIN = HEADER + "a.mp4,0,4.5,indoor|joy\na.mp4,4.5,70,sky\n"
@@ -21,7 +21,7 @@ SCENES = ((0, 4.5, ("indoor", "joy")), (4.5, 70, ("sky",)))
     [
         PLAIN,
         "\ufeff" + PLAIN.replace("\n", "\r\n"),
-        PLAIN.replace(",", "\t"),
+        PLAIN.replace(",", "\t").encode("utf-16"),
         PLAIN.replace(",", ", "),
         "sep=;\n" + PLAIN.replace(",", ";").replace("4.5", "4,500"),
         "Report,2024,1\n,,,\n\n" + PLAIN + ",,,\nTotal,4.5,74.5,\n",
@@ -83,7 +83,6 @@ def test_a_sheet_of_both_tasks(saved):
         ("video,start,end,split\nb,0,1,train\nb,1,2,test", "line 3: b has the split"),
         ("video,start,end,start\nb,0,1,2", "two columns are named 'start'"),
         ("video,start,duration\nb,5,9", "no header with the columns video,start,end"),
-        (PLAIN.encode("utf-16"), "not UTF-8"),
         ("", "is empty"),
         (HEADER, "names no video"),
         ('{"a": {"annotations": []},\n"a": {"annotations": []}}', "'a' is given twice"),

@@ -24,7 +24,7 @@ def test_vocabulary_as_people_save_it(saved, name, text):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [("\n", "has no tags"), ("a\tb\nc\td", "has several columns")]
+    ("text", "message"), [("tag\n", "has no tags"), ("a\tb\nc\td", "has several columns")]
 )
 def test_bad_vocabularies(saved, text, message):
     with pytest.raises(InputError, match=message):

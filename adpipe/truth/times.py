@@ -5,6 +5,7 @@ import re
 import unicodedata
 
 from adpipe.metrics.records import Span
+from adpipe.truth.text_files import quoted
 
 LATEST_S = 1e6  # over eleven days: a larger time is in another unit
 
@@ -20,7 +21,7 @@ _GROUPED = re.compile(r"(\d{1,3}([,. '’])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))
 def parse_number(value: object, *, decimal_comma: bool = False) -> float:
     """`decimal_comma` settles "1,234", which could be either."""
     if isinstance(value, bool) or not isinstance(value, str | int | float):
-        raise ValueError(f"{value!r} is not a number")
+        raise ValueError(f"{quoted(value)} is not a number")
     try:
         number = float(value)
     except OverflowError:
@@ -28,7 +29,7 @@ def parse_number(value: object, *, decimal_comma: bool = False) -> float:
     except ValueError:
         number = _spelled_number(_plain(str(value)), decimal_comma)
     if not math.isfinite(number):
-        raise ValueError(f"{value!r} is not a number")
+        raise ValueError(f"{quoted(value)} is not a number")
     return number
 
 
@@ -39,15 +40,16 @@ def parse_seconds(value: object, *, decimal_comma: bool = False) -> float:
         hours, minutes, rest = (float((found[i] or "0").replace(",", ".")) for i in (1, 2, 3))
         if text.endswith(("am", "pm")):  # a spreadsheet shows 0:01:15 as 12:01:15 AM
             if found[1] is None:
-                raise ValueError(f"{value!r} is a time of day; write seconds or h:mm:ss")
+                raise ValueError(f"{quoted(value)} is a time of day; write seconds or h:mm:ss")
             hours = hours % 12 + 12 * text.endswith("pm")
         seconds = hours * 3600 + minutes * 60 + rest
     elif ":" in text:
-        raise ValueError(f"{value!r} is not a time; write seconds, m:ss or h:mm:ss, with no frames")
+        advice = "write seconds, m:ss or h:mm:ss, with no frames"
+        raise ValueError(f"{quoted(value)} is not a time; {advice}")
     else:
         seconds = parse_number(value, decimal_comma=decimal_comma)
     if not 0 <= seconds < LATEST_S:
-        raise ValueError(f"{value!r} is not a time in a video, in seconds from its start")
+        raise ValueError(f"{quoted(value)} is not a time in a video, in seconds from its start")
     return seconds
 
 
@@ -74,7 +76,7 @@ def parse_yes_or_no(text: str) -> bool:
         return True
     if text.lower() in ("false", "f", "no", "n", "0", "0.0", ""):
         return False
-    raise ValueError(f"{text!r} is neither true nor false")
+    raise ValueError(f"{quoted(text)} is neither true nor false")
 
 
 def _plain(text: str) -> str:
@@ -89,4 +91,4 @@ def _spelled_number(text: str, decimal_comma: bool) -> float:
         return float(text.replace(",", "."))
     if grouped := _GROUPED.fullmatch(text):
         return float(f"{grouped[1].replace(grouped[2], '')}.{grouped[3] or 0}")
-    raise ValueError(f"{text!r} is not a number")
+    raise ValueError(f"{quoted(text)} is not a number")

@@ -1,23 +1,53 @@
-"""Gathers a truth file's rows into videos, and checks them."""
+"""What a truth file says of each video, gathered from its rows and checked."""
 
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
 from adpipe.errors import InputError
 from adpipe.metrics.records import Scene, Span
 from adpipe.store.location import Location
-from adpipe.truth.records import Truth, VideoTruth
-from adpipe.truth.text_files import suggestion
+from adpipe.truth.sheets import Sheet
+from adpipe.truth.text_files import quoted, suggestion, video_name
+from adpipe.truth.times import parse_span
 from adpipe.truth.vocabulary import distinct_tags, folded, same_tag_key
 
+SPAN_COLUMNS = {
+    "video": "video videoid videoname videofile file filename path id 视频",
+    "start": "start starts starttime startsec startseconds begin from 开始",
+    "end": "end ends endtime endsec endseconds stop to 结束",
+}
+NO_VALUE = frozenset({"", "-", "–", "—", "n/a", "na", "#n/a", "none", "null", "nan"})
+_OTHER_UNIT = re.compile(r"\b(ms|milliseconds?|frames?|min|minutes)\b", re.IGNORECASE)
 _ROUNDING_S = 0.011  # scenes may overlap by this much
-_SPLITS = {
-    "train": "train",
-    "training": "train",
-    "test": "test",
-    "testing": "test",
-} | dict.fromkeys(("validation", "val", "valid", "dev"), "validation")
+_SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
+_SPLITS |= dict.fromkeys(("validation", "val", "valid", "dev"), "validation")
+
+
+@dataclass(frozen=True, slots=True)
+class VideoTruth:
+    """Scenes and sponsors are in order of time, and do not overlap.
+
+    Time that no scene covers is unknown. No sponsors means that the video has none.
+    """
+
+    scenes: tuple[Scene, ...] = ()
+    sponsors: tuple[Span, ...] = ()
+    tags: tuple[str, ...] = ()  # of the whole video, from rows with no times
+    group: str | None = None  # videos of one group stay on one side of a split
+    split: str | None = None  # "train", "validation" or "test"
+
+
+@dataclass(frozen=True)
+class Truth:
+    location: Location
+    videos: dict[str, VideoTruth]  # by the file's own name for each; after matching, by video id
+    tags: list[str]  # the vocabulary if one was given, else the file's tags in order of first use
+    # SponsorBlock's dump covers all of YouTube, so nobody is expected to have all of its videos.
+    is_dump: bool = False
+    licence: str = ""  # terms that pass to a model trained on it
+    unmatched: tuple[str, ...] = ()  # after matching, the names that are no video's
 
 
 @dataclass
@@ -59,12 +89,13 @@ class Collector:
     def describe(self, name: str, group: str, split: str) -> None:
         """One of a video's rows is enough to give its group or split."""
         if split and split.lower() not in _SPLITS:
-            raise ValueError(f"the split is train, validation or test, not {split!r}")
+            raise ValueError(f"the split is train, validation or test, not {quoted(split)}")
         group = self._groups.setdefault(folded(group), group)
         facts = self._videos[name].facts
         for fact, value in (("group", group), ("split", _SPLITS.get(split.lower()))):
             if value and facts.setdefault(fact, value) != value:
-                raise ValueError(f"{name} has the {fact} {value!r} here, and {facts[fact]!r} above")
+                here, above = quoted(value), quoted(facts[fact])
+                raise ValueError(f"{name} has the {fact} {here} here, and {above} above")
 
     def finish(self, line_of: Callable[[int], int] = int) -> Truth:
         if not self._videos:
@@ -75,7 +106,7 @@ class Collector:
     def _spelled(self, tag: str) -> str:
         if self._closed and not self.knows(tag):
             hint = suggestion(tag, self._tags.values())
-            raise ValueError(f"unknown tag {tag!r}: it is not in the vocabulary{hint}")
+            raise ValueError(f"unknown tag {quoted(tag)}: it is not in the vocabulary{hint}")
         return self._tags.setdefault(same_tag_key(tag), tag)
 
     def _video(self, name: str, video: _Video, line_of: Callable[[int], int]) -> VideoTruth:
@@ -92,6 +123,28 @@ class Collector:
                 )
         scenes = tuple(Scene(*span, tuple(dict.fromkeys(video.spans[span]))) for span in spans)
         return VideoTruth(scenes, (), tuple(dict.fromkeys(video.tags)), group, split)
+
+
+def timed_rows(sheet: Sheet, task: str) -> Iterator[tuple[str, Span | None, list[str]]]:
+    """Each row's video, its span if it has times, and its cells."""
+    unit = sheet.header and _OTHER_UNIT.search(sheet.header[sheet.columns["start"]])
+    tags_last = sheet.columns.get("tags") == len(sheet.header) - 1
+    for cells in sheet:
+        if not tags_last or re.fullmatch(r"[\d.]+", sheet.cell(cells, "tags")):
+            sheet.require_fit(cells)  # else they are tags, whose separators lack quotes
+        if not (name := video_name(sheet.cell(cells, "video"))):
+            raise ValueError("names no video")
+        times = [sheet.cell(cells, column) for column in ("start", "end")]
+        times = ["" if time.lower() in NO_VALUE else time for time in times]
+        # adpipe's own CSV export mixes both tasks' rows, and says which in `kind`.
+        if sheet.cell(cells, "kind").lower() == ("sponsor" if task == "scenes" else "scene"):
+            tags = sheet.columns.get("tags")
+            yield name, None, ["" if index == tags else cell for index, cell in enumerate(cells)]
+        elif unit and any(times):
+            raise ValueError(f"its times are in {unit[0]}; write seconds or clock times")
+        else:
+            span = parse_span(*times, decimal_comma=sheet.decimal_comma) if any(times) else None
+            yield name, span, cells
 
 
 def joined(spans: Iterable[Span]) -> tuple[Span, ...]:
