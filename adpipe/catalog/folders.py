@@ -2,7 +2,12 @@
 
 from collections.abc import Sequence
 
-from adpipe.catalog.caption_names import CaptionIndex, is_caption, split_caption_name, without_media
+from adpipe.catalog.caption_names import (
+    CaptionIndex,
+    is_caption,
+    may_be_other_data,
+    split_caption_name,
+)
 from adpipe.catalog.entries import Catalog, Entry, as_text
 from adpipe.catalog.filters import PathFilter
 from adpipe.catalog.lookup import Lookup
@@ -18,7 +23,7 @@ def folder_catalog(folder: Location, wanted: PathFilter, skip: Sequence[Location
     visible = [path for path in files if "/." not in f"/{path}"]
     media = [path for path in visible if extension(path) in MEDIA_EXTENSIONS]
     captions = [path for path in visible if is_caption(path) and not wanted.excludes(path)]
-    index = CaptionIndex(captions)
+    index = CaptionIndex(captions, media)
 
     entries = [
         _entry(path, files[path], files.get(index.for_media(path) or ""))
@@ -27,8 +32,8 @@ def folder_catalog(folder: Location, wanted: PathFilter, skip: Sequence[Location
     ]
     entries += [
         Entry(as_text(stem), as_text(files[path].location), captions=files[path])
-        for stem, path in without_media(captions, media).items()
-        if wanted.keeps(path)
+        for stem, path in index.alone.items()
+        if wanted.keeps(path) and not may_be_other_data(path)
     ]
     used = {file.location for entry in entries for file in (entry.media, entry.captions) if file}
     shown = (gap for gap in gaps if "/." not in gap.url.removeprefix(folder.url))

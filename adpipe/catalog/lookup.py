@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from itertools import filterfalse
 
 from adpipe.catalog.caption_names import CaptionIndex, is_caption
+from adpipe.store.ids import MEDIA_EXTENSIONS, extension
 from adpipe.store.location import Listed, Location
 
 _THREADS = 16
@@ -29,15 +31,14 @@ class Lookup:
         def relevant_files(listing: tuple[str, bool]) -> list[Listed]:
             found, gaps = Location(listing[0]).survey(recursive=listing[1], prefix=prefix)
             self._unlisted.update((gap.url, gap.cause) for gap in gaps)
-            return [
-                file for file in found if file.location in named or is_caption(file.location.url)
-            ]
+            return [file for file in found if file.location in named or _may_pair(file)]
 
         with ThreadPoolExecutor(_THREADS) as pool:
             listed = [f for found in pool.map(relevant_files, _listings(parents)) for f in found]
             fetched = [file for file in pool.map(Location.stat, web) if file]
         self._files = {file.location.url: file for file in (*listed, *fetched)}
-        self._captions = CaptionIndex(filter(is_caption, (file.location.url for file in listed)))
+        urls = [file.location.url for file in listed]
+        self._captions = CaptionIndex(filter(is_caption, urls), filterfalse(is_caption, urls))
 
     def file(self, location: Location) -> Listed | None:
         return self._files.get(location.url)
@@ -48,6 +49,11 @@ class Lookup:
 
     def captions_beside(self, media: Location) -> Listed | None:
         return self._files.get(self._captions.for_media(media.url) or "")
+
+
+def _may_pair(file: Listed) -> bool:
+    """Media that is not named counts too: `part.one.srt` may be `part.one.mp4`'s."""
+    return is_caption(file.location.url) or extension(file.location.url) in MEDIA_EXTENSIONS
 
 
 def _listings(folders: set[str]) -> list[tuple[str, bool]]:

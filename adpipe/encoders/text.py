@@ -31,6 +31,7 @@ WIDTH = 384
 WINDOW = 78  # tokens that the network sees at once
 MARGIN = 7  # of them, at each end, are context only
 WINDOWS_AT_ONCE = 256
+WORDS_AT_ONCE = 4096
 LONGEST_TOKEN_S = 0.4  # a word that lasts longer than this for each token ends in a pause
 START, PAD, END = 0, 1, 2
 DEFINITION = {"weights": MODEL, "layers": LAYERS, "window": WINDOW, "revision": 1}
@@ -70,13 +71,18 @@ class TextEncoder:
 
 def timed_tokens(transcript: FeatureRows) -> tuple[np.ndarray, np.ndarray]:
     """Each token's id, and the time at which it is said."""
-    words = [plain(word) for word in transcript.text]
-    encoding = _tokenizer().encode(words, is_pretokenized=True, add_special_tokens=False)
-    word = np.array(encoding.word_ids, int)
+    ids: list[int] = []
+    word_ids: list[int] = []
+    for first in range(0, len(transcript), WORDS_AT_ONCE):
+        words = [plain(word) for word in transcript.text[first : first + WORDS_AT_ONCE]]
+        encoding = _tokenizer().encode(words, is_pretokenized=True, add_special_tokens=False)
+        ids += encoding.ids
+        word_ids += [first + index for index in encoding.word_ids]
+    word = np.array(word_ids, int)
     counts = np.bincount(word)[word]
     place = np.arange(len(word)) - np.searchsorted(word, word)
     token_s = np.minimum((transcript.end_s - transcript.start_s)[word] / counts, LONGEST_TOKEN_S)
-    return np.array(encoding.ids, np.int64), transcript.start_s[word] + (place + 0.5) * token_s
+    return np.array(ids, np.int64), transcript.start_s[word] + (place + 0.5) * token_s
 
 
 def token_windows(tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

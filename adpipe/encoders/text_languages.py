@@ -1,4 +1,8 @@
-"""Which transcripts the `text` feature can describe."""
+"""The language of each word of a transcript, and how much of it the `text` feature can describe."""
+
+from collections.abc import Sequence
+
+import numpy as np
 
 from adpipe.store.feature_rows import FeatureRows
 
@@ -11,15 +15,39 @@ nb nl pl pt ro ru sk sl sq sr sv th tr uk ur vi zh
 _KIN = "an ary arz bs ext nn no pcm wuu yue"
 LANGUAGES = frozenset(f"{_TAUGHT} {_KIN}".split())
 
-SAMPLED_WORDS = 400
-FEWEST_BYTES = 80  # less does not show its language
+BLOCK_WORDS = 200
+TELLING_BYTES = 80  # less does not show its language
+# Whisper's guess for a window stands with this chance and this many tokens, by either pair.
+_SURE = ((0.9, 8), (0.5, 40))
 
 
-def is_readable(transcript: FeatureRows) -> bool:
-    """False if the declared language, or the one that the words are in, is not among LANGUAGES."""
+def word_languages(transcript: FeatureRows) -> list[str | None]:
+    """A doubtful guess stands only beside a sure one that agrees. Else the one before it holds."""
+    guesses = sorted(transcript.notes.get("language_guesses", ()))
+    if not guesses:
+        return [transcript.notes.get("language")] * len(transcript)
+    starts_s, languages, chances, tokens = map(np.array, zip(*guesses, strict=True))
+    sure = np.flatnonzero(np.any([(chances >= c) & (tokens >= n) for c, n in _SURE], 0))
+    if len(sure):
+        following = np.searchsorted(sure, np.arange(len(guesses)))
+        before, after = (languages[sure.take(following + by, mode="clip")] for by in (-1, 0))
+        languages = np.where(languages == after, after, before)
+    else:
+        names, name = np.unique(languages, return_inverse=True)
+        languages[:] = names[np.bincount(name, chances * tokens).argmax()]
+    window = np.searchsorted(starts_s, transcript.start_s + 0.01) - 1  # times were rounded
+    return languages[window.clip(0)].tolist()
+
+
+def readable_share(words: Sequence[str], languages: Sequence[str | None]) -> float:
+    """Of the words, those whose stated language and whose apparent one are among LANGUAGES."""
     import py3langid
 
-    if (transcript.notes.get("language") or "en") not in LANGUAGES:
-        return False
-    sample = " ".join(transcript.text[:: len(transcript) // SAMPLED_WORDS + 1]).lower()
-    return len(sample.encode()) < FEWEST_BYTES or py3langid.classify(sample)[0] in LANGUAGES
+    pairs = zip(words, languages, strict=True)
+    stated = [word for word, language in pairs if (language or "en") in LANGUAGES]
+    readable = 0
+    for block in np.array_split(np.array(stated, object), len(stated) // BLOCK_WORDS or 1):
+        text = " ".join(block).lower()
+        if len(text.encode()) < TELLING_BYTES or py3langid.classify(text)[0] in LANGUAGES:
+            readable += len(block)
+    return readable / len(words) if words else 1.0

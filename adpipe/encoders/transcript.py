@@ -55,9 +55,9 @@ def _prepare(speech_model: str, device: Device) -> None:
 
 
 def _rows(chunk: WordChunk | None) -> FeatureRows:
-    # The notes of a later part win, so a part must not note what it cannot tell.
     if chunk is None or not chunk.words:
         return FeatureRows()
-    notes = {"source": chunk.source} | ({"language": chunk.language} if chunk.language else {})
+    names = ("source", "language", "language_guesses")
+    notes = {name: note for name in names if (note := getattr(chunk, name))}
     values = np.zeros((len(chunk.words), 0), np.float32)
     return FeatureRows(chunk.start_s, chunk.end_s, values, chunk.words, notes)

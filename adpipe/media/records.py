@@ -135,7 +135,7 @@ class SoundChunk(Chunk):
 
 @dataclass(frozen=True)
 class WordChunk(Chunk):
-    """Timed words, in order, from a caption file or a subtitle stream.
+    """Timed words, in order, from a caption file, a subtitle stream or recognised speech.
 
     Joined with spaces they are the text. In a script without spaces a word is a short phrase.
     """
@@ -144,4 +144,6 @@ class WordChunk(Chunk):
     end_s: np.ndarray
     words: list[str]
     language: str | None  # as the file declares it: lower case, no region
-    source: str  # "captions" or "subtitles"
+    source: str  # "captions", "subtitles" or "speech"
+    # Of speech, for each window: its start, Whisper's guess, that guess's chance, and its tokens.
+    language_guesses: list[tuple[float, str, float, int]] = field(default_factory=list)

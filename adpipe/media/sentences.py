@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -21,9 +22,10 @@ def sentence_ends(words: Sequence[str]) -> np.ndarray:
     )
 
 
-def lines(transcript: FeatureRows) -> Iterator[slice]:
-    """Runs of words that end at a pause, with a sentence, or where they grow too long."""
+def lines(transcript: FeatureRows, languages: Sequence[str | None] = ()) -> Iterator[slice]:
+    """Runs of words that end at a pause, a sentence or a language, or that grow too long."""
     pauses = np.append(transcript.start_s[1:], np.inf) - transcript.end_s >= PAUSE_S
+    pauses[[at for at, (one, other) in enumerate(pairwise(languages)) if one != other]] = True
     ends = sentence_ends(transcript.text)
     first = length = 0
     for index, word in enumerate(transcript.text):

@@ -7,9 +7,10 @@ from av.container import InputContainer
 from av.stream import Disposition
 from av.subtitles.stream import SubtitleStream
 
+from adpipe.errors import BadFile
 from adpipe.media.captions import words_from_cues
 from adpipe.media.records import WordChunk
-from adpipe.media.source import Clock, MediaFile, read_only
+from adpipe.media.source import MediaFile, read_only
 
 _TEXT_CODECS = {"subrip", "srt", "ass", "ssa", "mov_text", "webvtt", "text"}
 _USUAL_CUE_S = 2.0
@@ -28,8 +29,13 @@ def read_subtitles(file: MediaFile) -> WordChunk | None:
         if not streams:
             return None
         stream = max(streams, key=lambda stream: bool(stream.disposition & Disposition.default))
-        language = None if stream.language == "und" else stream.language
-        chunk = words_from_cues(_cues(file, container, stream), language, "subtitles")
+        try:
+            chunk = words_from_cues(_cues(file, container, stream), stream.language, "subtitles")
+        except BadFile as error:
+            file.warn(f"subtitles not used: {error}")
+            return None
+    if chunk.warning:
+        file.warn(f"subtitles: {chunk.warning}")
     return chunk if chunk.words else None
 
 
@@ -37,10 +43,11 @@ def _cues(
     file: MediaFile, container: InputContainer, stream: SubtitleStream
 ) -> Iterator[tuple[float, float, str]]:
     read_only(container, stream)
-    clock = Clock(container, stream)
+    tick_s, first_s = float(stream.time_base or 1), (container.start_time or 0) / av.time_base
     for packet in container.demux(stream):
-        if packet.size:
-            start_s, end_s = clock.span(packet.pts, packet.duration, _USUAL_CUE_S)
+        if packet.size and packet.pts is not None:
+            start_s = packet.pts * tick_s - first_s
+            end_s = start_s + (max(packet.duration or 0, 0) * tick_s or _USUAL_CUE_S)
             try:
                 subtitles = stream.decode(packet)
             except av.FFmpegError:

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO
 
+from adpipe.catalog.caption_names import may_be_other_data
 from adpipe.errors import BadFile, StorageError
-from adpipe.media.captions import MAX_CAPTION_BYTES, read_captions
+from adpipe.media.captions import NotATranscript, check_size, read_captions
 from adpipe.media.records import WordChunk
 from adpipe.stages.failures import StillChanging, Unreadable
 from adpipe.store.formats import digest
@@ -49,10 +50,12 @@ class MediaCopy(ExitStack):
 
 
 def fetch_captions(file: Listed, beside_media: bool) -> tuple[KnownFile, WordChunk | None]:
-    """A file that cannot be used comes back with its error, and no words."""
+    """A file that cannot be used comes back with its error, and no words.
+
+    The error is empty for other JSON beside media, which is no fault of anyone's.
+    """
     try:
-        if file.size > MAX_CAPTION_BYTES:
-            raise BadFile(f"{file.location.name}: over the limit of {MAX_CAPTION_BYTES >> 20} MB")
+        check_size(file.size, file.location.name)
         with _reading():
             data = file.location.read()
         _check_unchanged(file)
@@ -61,6 +64,9 @@ def fetch_captions(file: Listed, beside_media: bool) -> tuple[KnownFile, WordChu
             raise BadFile(f"{file.location.name}: has no words")
     except BadFile as error:
         cause = str(error).encode(errors="backslashreplace").decode()
+        unsure = may_be_other_data(file.location.name)
+        if beside_media and unsure and isinstance(error, NotATranscript):
+            cause = ""
         return KnownFile(file.stamp, digest(file.stamp, cause), error=cause), None
     # The language can come from the file's name, so it is part of the content.
     return KnownFile(file.stamp, digest(hashlib.sha256(data).hexdigest(), words.language)), words

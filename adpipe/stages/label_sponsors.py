@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from adpipe.encoders.feature import Device
-from adpipe.encoders.text_languages import is_readable
+from adpipe.encoders.text_languages import TELLING_BYTES, readable_share, word_languages
 from adpipe.media.sentences import lines, said_between
 from adpipe.stages.brands import BrandMatcher
 from adpipe.store.feature_rows import FeatureRows
@@ -18,6 +18,8 @@ from adpipe.training.recipe import Predictor, SponsorPrediction, load_predictor
 # With less text than this, in all or for each minute, finding no read proves nothing.
 FEWEST_BYTES = 40
 FEWEST_BYTES_A_MINUTE = 15
+# Shares of words that the encoder can read: of a video or a span, and of a video in one language.
+_MOSTLY, _THROUGHOUT = 0.5, 0.9
 _PICTURES_AND_SOUND = ("frames", "siglip", "mel")
 
 
@@ -33,20 +35,32 @@ class SponsorLabeller:
 
     def __call__(self, features: Mapping[str, FeatureRows]) -> SponsorRows:
         transcript = features.get("transcript", FeatureRows())
-        duration_s = _duration_s(features)
+        languages, duration_s = word_languages(transcript), _duration_s(features)
+        # Speech with one `language` was stored by 0.1.0, and has that of its last five minutes.
+        misnamed = transcript.notes.get("source") == "speech" and "language" in transcript.notes
+        stated = [None] * len(transcript) if misnamed and duration_s > 300 else languages
         uses = self._model.card.features
-        status = _text_status(transcript, duration_s) if "text" in uses else "not_run"
-        if status == "unsupported_language":
-            features = {**features, "text": FeatureRows()}
-        elif any(features.get(name) for name in _PICTURES_AND_SOUND if name in uses):
+        share = readable_share(transcript.text, stated) if "text" in uses else 1.0
+        status = _text_status(transcript, share, duration_s) if "text" in uses else "not_run"
+        spans = self._find(features, duration_s)
+        if share < _THROUGHOUT:
+            wordless = status != "unsupported_language"
+            spans = [span for span in spans if _is_readable(span, transcript, stated, wordless)]
+        # A few words that can be read may show a read, but not that there is none.
+        found = any(span.selected for span in spans)
+        has_more = any(features.get(name) for name in _PICTURES_AND_SOUND if name in uses)
+        if status == "unsupported_language" and not found:
+            spans = self._find({**features, "text": FeatureRows()}, duration_s)
+        elif found or has_more:
             status = "checked"
-
-        has_input = any(features.get(name) for name in uses)
-        spans = list(_spans(self._predict(features), duration_s)) if has_input else []
-        if status == "no_text":  # a few words can show a read, but not that there is none
-            status, spans = ("checked", spans) if any(s.selected for s in spans) else (status, [])
+        elif status == "no_text":
+            spans = []
         sponsors = [self._described(span, transcript) for span in spans]
-        return SponsorRows(status, sponsors, _lines(transcript))
+        return SponsorRows(status, sponsors, _lines(transcript, languages))
+
+    def _find(self, features: Mapping[str, FeatureRows], duration_s: float) -> list[Sponsor]:
+        has_input = any(features.get(name) for name in self._model.card.features)
+        return list(_spans(self._predict(features), duration_s)) if has_input else []
 
     @cached_property
     def _predict(self) -> Predictor:
@@ -65,12 +79,23 @@ def _duration_s(features: Mapping[str, FeatureRows]) -> float:
     return float(stated_s or max(ends_s, default=0))
 
 
-def _text_status(transcript: FeatureRows, duration_s: float) -> str:
+def _text_status(transcript: FeatureRows, readable: float, duration_s: float) -> str:
     size = len("".join(transcript.text).encode())
-    if size >= FEWEST_BYTES and not is_readable(transcript):
+    if size >= FEWEST_BYTES and readable < _MOSTLY:
         return "unsupported_language"
     enough = max(FEWEST_BYTES, FEWEST_BYTES_A_MINUTE * duration_s / 60)
     return "checked" if size >= enough else "no_text"
+
+
+def _is_readable(
+    span: Sponsor, transcript: FeatureRows, languages: Sequence[str | None], if_wordless: bool
+) -> bool:
+    """A span with too few words to show their language gets `if_wordless`."""
+    inside = slice(*np.searchsorted(transcript.start_s, [span.start_s, span.end_s]))
+    words = transcript.text[inside]
+    if len(" ".join(words).encode()) < TELLING_BYTES:
+        return if_wordless
+    return readable_share(words, languages[inside]) >= _MOSTLY
 
 
 def _spans(found: SponsorPrediction, duration_s: float) -> Iterator[Sponsor]:
@@ -85,14 +110,14 @@ def _spans(found: SponsorPrediction, duration_s: float) -> Iterator[Sponsor]:
             yield Sponsor(start_s, end_s, score, selected)
 
 
-def _lines(transcript: FeatureRows) -> list[TranscriptLine]:
+def _lines(transcript: FeatureRows, languages: Sequence[str | None]) -> list[TranscriptLine]:
     return [
         TranscriptLine(
             float(transcript.start_s[line.start]),
             float(transcript.end_s[line.stop - 1]),
             " ".join(transcript.text[line]),
-            transcript.notes.get("language"),
+            languages[line.start],
             transcript.notes.get("source", "captions"),
         )
-        for line in lines(transcript)
+        for line in lines(transcript, languages)
     ]

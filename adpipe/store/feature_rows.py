@@ -30,14 +30,17 @@ class FeatureRows:
 
     @staticmethod
     def join(parts: Sequence[FeatureRows]) -> FeatureRows:
-        """Consecutive parts as one. Of two notes with one name, the later holds."""
+        """Consecutive parts as one. Notes that are lists are joined; of others, the last holds."""
+        notes: dict[str, Any] = {}
+        for name, note in (item for part in parts for item in part.notes.items()):
+            notes[name] = [*notes.get(name, ()), *note] if isinstance(note, list) else note
         filled = [part for part in parts if len(part)] or [FeatureRows()]
         return FeatureRows(
             np.concatenate([part.start_s for part in filled]),
             np.concatenate([part.end_s for part in filled]),
             np.concatenate([part.values for part in filled]),
             [text for part in filled for text in part.text],
-            {name: note for part in parts for name, note in part.notes.items()},
+            notes,
         )
 
     def to_bytes(self) -> bytes:

@@ -12,7 +12,7 @@ AUDIO_EXTENSIONS = frozenset(
     | {"ac3", "eac3", "amr", "caf", "mka", "weba"}
 )
 MEDIA_EXTENSIONS = VIDEO_EXTENSIONS | AUDIO_EXTENSIONS
-CAPTION_EXTENSIONS = ("vtt", "json3", "srt")  # best first: SRT has no word times
+CAPTION_EXTENSIONS = ("vtt", "json3", "srt", "ttml", "dfxp", "ass", "ssa", "json")  # best first
 
 _ID = r"([A-Za-z0-9_-]{11})"
 _IN_ADDRESS = re.compile(rf"(?:youtube\.com/(?:watch\?(?:\S*&)?v=|shorts/)|youtu\.be/){_ID}")

@@ -12,6 +12,7 @@ from adpipe.encoders import get_feature
 from adpipe.encoders.feature import Device, FeatureSettings
 from adpipe.encoders.speech import greedy, recognizer
 from adpipe.encoders.speech.voice import STEP_SAMPLES
+from adpipe.encoders.text_languages import word_languages
 from adpipe.errors import InputError
 from adpipe.media.records import SoundChunk, WordChunk
 from adpipe.store.feature_rows import FeatureRows
@@ -69,7 +70,7 @@ def test_speech_between_music_and_silence_is_timed_over_several_windows(encode):
         sounds.append(spoken)
     [rows] = encode([SoundChunk(100, np.concatenate(sounds))])
 
-    assert rows.notes == {"language": "en", "source": "speech"}
+    assert (set(word_languages(rows)), rows.notes["source"]) == ({"en"}, "speech")
     assert agreement(rows, SENTENCES) > 0.9
     assert (rows.start_s <= rows.end_s).all() and (rows.end_s[:-1] <= rows.start_s[1:]).all()
     near = [(rows.start_s > start - 1) & (rows.end_s < end + 1) for start, end in spans]
@@ -118,13 +119,14 @@ def test_words_depend_on_neither_the_batch_nor_the_cores(encode):
     assert agreement(neighbour, SENTENCES[1:2]) > 0.8
 
 
-def test_a_few_closing_words_do_not_rename_the_language(encode):
+def test_each_part_keeps_its_own_language(encode):
     spanish = say("Buenos días a todos. Hoy vamos a hablar de la historia de la ciudad.", "es")
     first, last = encode(
         [SoundChunk(0, spanish, last=False), SoundChunk(300, say(SENTENCES[-1]), part=1)]
     )
     assert "historia" in plain(first.text) and "listening" in plain(last.text)
-    assert FeatureRows.join([first, last]).notes["language"] == "es"
+    stored = FeatureRows.join([FeatureRows.from_bytes(part.to_bytes()) for part in (first, last)])
+    assert word_languages(stored) == ["es"] * len(first) + ["en"] * len(last), stored.notes
 
 
 def test_a_cpu_transcribes_without_torch(encode, tmp_path):

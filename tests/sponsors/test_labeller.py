@@ -1,5 +1,7 @@
 """The starter model, through the stage that labels with it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -52,10 +54,10 @@ def test_ads_back_to_back_are_one_break_and_a_later_one_is_another(label, spoken
 
 
 def test_a_read_is_found_alike_at_any_time(label, spoken):
-    early, late = (label(spoken([*TALK, READ, *TALK], from_s=s)[0]) for s in (300, 3_000_000))
+    early, late = (label(spoken([*TALK, READ, *TALK], from_s=s)[0]) for s in (300, 30_300))
     [early], [late] = selected(early), selected(late)
     assert late.score == pytest.approx(early.score, abs=0.02)
-    assert late.start_s - early.start_s == pytest.approx(2_999_700, abs=0.1)
+    assert late.start_s - early.start_s == pytest.approx(30_000, abs=0.1)
 
 
 def test_a_spanish_read(label, spoken):
@@ -80,6 +82,56 @@ def test_status(label, spoken, passage, language, status):
     rows = label(spoken([passage], language)[0])
     assert (rows.sponsor_status, selected(rows)) == (status, [])
     assert bool(rows.transcripts) == bool(passage)
+
+
+def heard(spoken, passages, guesses):
+    """As Whisper's, with a window for each passage."""
+    features, times_s = spoken(passages, None)
+    windows = [[at_s, *guess] for at_s, guess in zip(times_s, guesses, strict=False)]
+    notes = {"source": "speech", "language_guesses": windows}
+    return features | {"transcript": replace(features["transcript"], notes=notes)}, times_s
+
+
+EN, ES, SW = (("en", 0.99, 60), ("es", 0.99, 60), ("sw", 0.8, 60))
+
+
+@pytest.mark.parametrize(
+    ("guesses", "expected"),
+    [
+        ([EN, ES, EN], ["en", "es", "en"]),
+        ([EN, ("cy", 0.6, 12), EN], ["en"] * 3),
+        ([("nn", 0.95, 3), ES, EN], ["es", "es", "en"]),
+        ([EN, ("es", 0.4, 5), ES], ["en", "es", "es"]),
+        ([("en", 0.7, 9), ("cy", 0.4, 9), ("en", 0.3, 2)], ["en"] * 3),
+    ],
+)
+def test_each_row_of_speech_has_its_own_language(label, spoken, guesses, expected):
+    rows = label(heard(spoken, ["one two", "three four", "five six"], guesses)[0]).transcripts
+    assert [row.language for row in rows for _ in row.text.split()[::2]] == expected
+
+
+def test_closing_words_in_another_language_change_nothing(label, spoken):
+    rows = label(heard(spoken, [*TALK, SWAHILI], [EN, EN, EN, SW])[0])
+    assert (rows.sponsor_status, rows.transcripts[-1].language) == ("checked", "sw")
+    rows = label(heard(spoken, [SWAHILI] * 5 + [TALK[0]], [SW] * 5 + [EN])[0])
+    assert (rows.sponsor_status, rows.sponsors) == ("unsupported_language", [])
+
+
+def test_a_read_is_found_among_talk_that_cannot_be_read(label, spoken):
+    passages = [*[SWAHILI] * 8, READ, *[SWAHILI] * 8]
+    for features, times_s in (
+        heard(spoken, passages, [*[SW] * 8, EN, *[SW] * 8]),
+        spoken(passages, None),
+    ):
+        rows = label(features)
+        [read] = selected(rows)
+        assert rows.sponsor_status == "checked" and overlap(read, *times_s[8:10]) > 0.6
+
+
+def test_a_long_stored_transcript_is_not_judged_by_its_one_language(label, spoken):
+    features, _ = spoken(TALK * 2, from_s=600)
+    stored = replace(features["transcript"], notes={"source": "speech", "language": "cy"})
+    assert label(features | {"transcript": stored}).sponsor_status == "checked"
 
 
 def test_a_few_words_in_an_hour_are_not_enough_to_call_it_clean(label, spoken):

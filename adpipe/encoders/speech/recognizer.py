@@ -1,6 +1,5 @@
 """From sound to timed words."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -24,9 +23,6 @@ _CPU_BATCH, _GPU_BATCH = 4, 16  # windows
 # Whisper sometimes stops early. This much speech after its last word is heard again.
 _UNHEARD_S = 3.0
 _LAST_WORD_S = 0.4
-# The language is named by this many tokens, each weighted by how sure Whisper was of it. A later
-# part of a file overrules the parts before, so a few closing words must not.
-_EVIDENCE, _LATER_EVIDENCE = 3, 60
 
 
 class Whisper(Protocol):
@@ -40,17 +36,15 @@ class _Transcript:
 
     chunk: SoundChunk
     cues: list[Cue] = field(default_factory=list)
-    evidence: dict[str, float] = field(default_factory=lambda: defaultdict(float))  # by language
+    guesses: list[tuple[float, str, float, int]] = field(default_factory=list)
 
     def words(self) -> WordChunk:
         start_s, end_s, words = timed_words(sorted(self.cues, key=lambda cue: cue[0]))
         end_s = np.minimum(end_s, len(self.chunk.samples) / SAMPLE_RATE)
         start_s = np.minimum(start_s, end_s)
-        needed = _LATER_EVIDENCE if self.chunk.part else _EVIDENCE
-        likely = [name for name, evidence in self.evidence.items() if evidence >= needed]
-        language = max(likely, key=self.evidence.__getitem__, default=None)
         offset_s = self.chunk.start_s
-        return WordChunk(start_s + offset_s, end_s + offset_s, words, language, "speech")
+        guesses = [(at_s + offset_s, name, chance, n) for at_s, name, chance, n in self.guesses]
+        return WordChunk(start_s + offset_s, end_s + offset_s, words, None, "speech", guesses)
 
 
 _Job = tuple[_Transcript, Window]
@@ -102,8 +96,10 @@ class Recognizer:
             return None
         times_s = token_times(draft.looks, window.duration_s)
         tokenizer = self._checkpoint.tokenizer
-        transcript.cues += word_cues(tokenizer, draft.tokens, window.in_sound(times_s))
-        transcript.evidence[draft.language] += len(draft.tokens) * draft.language_chance
+        if cues := word_cues(tokenizer, draft.tokens, window.in_sound(times_s)):
+            transcript.cues += cues
+            guess = max(cues[0][0], 0.0), draft.language, draft.language_chance, len(draft.tokens)
+            transcript.guesses.append(guess)
         rest = window.after(max(times_s[-1] + _LAST_WORD_S, _UNHEARD_S))
         return rest if rest.duration_s >= _UNHEARD_S else None
 

@@ -1,25 +1,59 @@
 """Reduces cues to what is said, once: no markup, sounds, speaker names or rolled-up lines."""
 
 import html
-import math
 import re
 from collections import Counter
 from collections.abc import Iterable
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from adpipe.media.captions.cues import CLOCK, Cue
+from adpipe.media.captions.cues import Cue
 
-INLINE_TIME = re.compile(rf"<({CLOCK})>")
+INLINE_TIME = re.compile(r"<((?:\d{1,6}:)?\d{1,9}:\d{1,9}(?:[.,]\d{1,9})?)>")
 
 _LINE_BREAK = re.compile(r"\\[Nn]|<br ?/?>", re.IGNORECASE)
-_MARKUP = re.compile(r"<rt>[^<]*|</?[A-Za-z][^<>]*>|\{\\[^{}]*\}")
+# Known tags only, since <acme.com> is an address. An ASS drawing goes with its points.
+_MARKUP = re.compile(
+    r"<rt>[^<]*|</?(?:[abcipsuv]|font|span|div|lang|ruby|r[bpt]|em|strong)(?:[ \t.][^<>]*)?>"
+    r"|\{(?=[^{}]*\\p[1-9])[^{}]*\}[^{]*|\{\\[^{}]*\}",
+    re.IGNORECASE,
+)
 _INVISIBLE = re.compile(r"[\x00-\x08\u200b\u200e\u200f\u202a-\u202e\ufeff\ud800-\udfff♪♫♬♩]")
-# Round brackets also hold spoken asides, so only short ones count as sounds.
-_SOUND = re.compile(r"\[[^\[\]]*\]|【[^【】]*】|\([^()]{0,30}\)|（[^（）]{0,8}）")
+_BRACKETED = re.compile(r"\[[^\[\]]{0,200}\]|【[^【】]{0,30}】|\([^()]{0,80}\)|（[^（）]{0,30}）")
+_LONGEST_SOUND = 6  # words
+_SOUND = re.compile(
+    r"\b(?:m[uú][sz]i[cqk]|muzyk|muziek|müzik|ap+lau[sd]|laugh|chuckl|giggl|sigh(?:s|ing)?\b|gasp"
+    r"|cough|groan|grunt|moan|scream|shout|yell(?:s|ing)|whisper|murmur|mutter|mumbl|chatter|cheer"
+    r"|sob(?:s|bing)|cr(?:ies|ying)|sniff|scoff|snor[eit]|yawn|exhal|inhal|panting|breath|throat"
+    r"|sing(?:s|ing)|hum(?:s|ming)|whistl|clap|bark|growl|meow|chirp|roar|beep|bleep|buzz|honk"
+    r"|ring(?:s|ing)|chim(?:es|ing)|ding|knock|slam|creak|squeak|thud|thunder|bang|crash|clatter"
+    r"|rustl|rumbl|whir|whoosh|rev(?:s|ving)|siren|gunshot|gunfire|explosion|footsteps|door|static"
+    r"|silence|pause|nois|audience|crowd|jingle|speak(?:s|ing)|stammer|sneez|playing|indistinct"
+    r"|ris[ao]|r[ií]e\b|rire|rit\b|lach|gelächter|seufz|suspir|soupir|музык|смех|сме[её]тся|аплодис)"
+    r"|笑|掌声|掌聲|音乐|音樂|音楽|拍手|咳|음악|웃음|박수|संगीत|موسيقى",
+    re.IGNORECASE,
+)
+_UNHEARD = re.compile(r"inaudible|unintelligible|crosstalk|blank_audio", re.IGNORECASE)
+# A number, a price, an address, or the words of an offer.
+_AD_COPY = re.compile(
+    r"[\d$€£¥₹₽%@#™®]|\w[./]\w\w|码|碼|折|赞助|贊助|コード|код|скидк|\b(?:c[oó]d(?:e|igo|ice)|coupon"
+    r"|promo|discount|rabatt|gutschein|offer|sale|deal|save|free|price|buy|order|shop|visit|try"
+    r"|download|subscri|sponsor|ads?\b|advert|link|website|dot com|terms|shipping|percent|dollar)",
+    re.IGNORECASE,
+)
+_ADVERTISED = re.compile(
+    r"(?:sponsored by|to you by|sponsor(?: is|,)?|code) (\w+)|\b(\w+)(?:\.[a-z]{2,4}\b| dot com)",
+    re.IGNORECASE,
+)
 _TURN = re.compile(r"^ ?(?:>>+|[-–—](?!\d)) ?:? ?|>>+", re.MULTILINE)
 _SPEAKER = re.compile(r"^ ?(?:[-–—] ?|>>+ ?)?([^\W\d][\w.' -]{0,29})(?::(?=\s|<|$)|：)", re.M)
-_ROLE = re.compile(r"(?:speaker|narrator|host|announcer|interviewer|man|woman)[ _\d]*", re.I)
+_ROLE = re.compile(
+    r"(?:speaker|narrator|host|guest|announcer|interviewer|reporter|(?:wo)?man|voice ?over)[ _#\d]*"
+    r"|(?:dr|mr|mrs|ms)\.? [\w.' -]+",
+    re.IGNORECASE,
+)
+_MOST_SLOGANS = 5  # a name that opens more lines than this is a speaker's
 _BLINK_S = 0.05
 _ROLLING_SHARE = 0.25
 _MOST_ROLLED_LINES = 4
@@ -34,11 +68,10 @@ class _Lines(NamedTuple):
 
 def spoken_cues(cues: Iterable[Cue]) -> list[Cue]:
     """In order of time. Inline word times stay in the text."""
-    usable = (cue for cue in dict.fromkeys(cues) if math.isfinite(cue[0] + cue[1]))
-    shown = [_lines(*cue) for cue in sorted(usable, key=lambda cue: cue[0])]
+    shown = [_lines(*cue) for cue in sorted(dict.fromkeys(cues), key=lambda cue: cue[0])]
     repeats = _rolled_lines(shown)
-    texts = [_SOUND.sub(" ", "\n".join(c.timed[n:])) for c, n in zip(shown, repeats, strict=True)]
-    spoken = zip(shown, _without_speakers(texts), strict=True)
+    texts = ["\n".join(cue.timed[count:]) for cue, count in zip(shown, repeats, strict=True)]
+    spoken = zip(shown, _without_labels(texts), strict=True)
     return [(cue.start_s, cue.end_s, text) for cue, text in spoken if text.strip()]
 
 
@@ -73,14 +106,41 @@ def _overlap(before: _Lines, cue: _Lines) -> int:
     return 0
 
 
-def _without_speakers(texts: list[str]) -> list[str]:
-    """A lone "Squarespace: build it" is speech. Capitals, a role or a second use mark a name."""
-    uses = Counter(name for text in texts for name in _SPEAKER.findall(text))
+def _without_labels(texts: list[str]) -> list[str]:
+    """Drops what can be told to be a sound or a speaker's name. In doubt the words stay."""
 
-    def drop(label: re.Match[str]) -> str:
-        name = label[1]
-        recurs = uses[name] > 1 and name == name.title()
-        marked = name.isupper() or _ROLE.fullmatch(name) or label[0].startswith(">>")
-        return "" if name.count(" ") < 3 and (marked or recurs) else label[0]
+    @cache
+    def advertised() -> set[str]:
+        said = INLINE_TIME.sub("", " ".join(texts))
+        return {(after or before).lower() for after, before in _ADVERTISED.findall(said)}
 
-    return [_TURN.sub(" ", _SPEAKER.sub(drop, text)) for text in texts]
+    def is_brand(name: str) -> bool:
+        words = name.lower().split()
+        return not advertised().isdisjoint([words[0], "".join(words)])
+
+    def drop_sound(found: re.Match[str]) -> str:
+        inside = INLINE_TIME.sub("", found[0][1:-1]).strip()
+        if not any(map(str.isalnum, inside)) or _UNHEARD.match(inside) or _ROLE.fullmatch(inside):
+            return " "
+        if _AD_COPY.search(inside) or len(inside.split()) > _LONGEST_SOUND:
+            return found[0]
+        # Square brackets are for sounds and speakers by custom; the others hold asides too.
+        opens_line = found.string[found.start() - 1 : found.start()] in "\n"
+        by_custom = found[0][0] == "[" and (opens_line or inside.islower() or " " not in inside)
+        return " " if _SOUND.search(inside) or (by_custom and not is_brand(inside)) else found[0]
+
+    unsounded = [_BRACKETED.sub(drop_sound, text) for text in texts]
+    uses = Counter(name for text in unsounded for name in _SPEAKER.findall(text))
+
+    def drop_speaker(label: re.Match[str]) -> str:
+        """A lone "ACME: build it" is speech. A role, a turn's mark or a second use show a name."""
+        name = label[1].strip()
+        if _ROLE.fullmatch(name):
+            return ""
+        recurs = uses[label[1]] > 1 and name in (name.title(), name.upper())
+        if name.count(" ") > 2 or not (recurs or label[0].startswith(">>")):
+            return label[0]
+        is_copy = uses[label[1]] <= _MOST_SLOGANS and (_AD_COPY.search(name) or is_brand(name))
+        return label[0] if is_copy else ""
+
+    return [_TURN.sub(" ", _SPEAKER.sub(drop_speaker, text)) for text in unsounded]

@@ -1,13 +1,16 @@
-"""Gives each word its own time."""
+"""Mends mistyped times of cues, and gives each word its own time."""
 
+import math
 import re
+import sys
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 
-from adpipe.media.captions.cues import Cue, clock_seconds
+from adpipe.media.captions.cues import Cue, check_count, clock_seconds
 from adpipe.media.captions.spoken import INLINE_TIME
+from adpipe.media.source import MAX_DURATION_S
 
 # A word with its own start has no stated end, and a pause may follow it.
 _LONGEST_WORD_S = 2.0
@@ -17,12 +20,80 @@ _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # Thai, Lao, kana, Chines
 _HAS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _PHRASE = re.compile(r"(?:[A-Za-z0-9]+|[^\s，。！？、；]){1,12}[，。！？、；]*")
 
+_HOUR_S = 3600
+_FAR_S, _NEAR_S = 1800, 120  # between the starts of neighbouring cues
+_SLACK_S = 0.05
+_LONGEST_STRAY_RUN = 3  # cues
+_MOST_NAMED = 3
 
-def timed_words(cues: list[Cue]) -> tuple[np.ndarray, np.ndarray, list[str]]:
+
+def mended(cues: list[Cue]) -> tuple[list[Cue], str | None]:
+    """Puts cues with a mistyped hour back among their neighbours, and names them in a warning."""
+    cues = [cue for cue in cues if math.isfinite(cue[0] + cue[1])]
+    starts_s = [cue[0] for cue in cues]
+    jumps = [i for i in range(1, len(cues)) if abs(starts_s[i] - starts_s[i - 1]) > _FAR_S]
+    for first, stop in pairwise([0, *jumps, len(cues)]):
+        if jumps and (home_s := _home_s(cues, starts_s, first, stop)) is not None:
+            starts_s[first:stop] = [s - starts_s[first] + home_s for s in starts_s[first:stop]]
+    last_s = max(starts_s, default=0)
+    fixed, named = [], []
+    for number, (start_s, (was_s, end_s, text)) in enumerate(zip(starts_s, cues, strict=True), 1):
+        length_s = end_s - start_s
+        # A title may stay on screen throughout, and one cue may hold an hour's talk.
+        stays = length_s > _FAR_S + len(text)
+        overlong = stays and (length_s % _HOUR_S < _NEAR_S or end_s > last_s + _HOUR_S)
+        if overlong or start_s != was_s:
+            named.append(f"cue {number} ({_clock(was_s)} --> {_clock(end_s)})")
+            end_s = start_s + (length_s % _HOUR_S if length_s % _HOUR_S < _NEAR_S else 0)
+        fixed.append((start_s, end_s, text))
+    more = f" and {len(named) - _MOST_NAMED} more" if len(named) > _MOST_NAMED else ""
+    warning = f"mended a mistyped time in {', '.join(named[:_MOST_NAMED])}{more}"
+    return fixed, warning if named else None
+
+
+def _home_s(cues: list[Cue], starts_s: list[float], first: int, stop: int) -> float | None:
+    """Where a few cues that are far from their neighbours belong. None if they may be right."""
+    start_s, is_last = starts_s[first], stop == len(cues)
+    if stop - first > (_LONGEST_STRAY_RUN if first and not is_last else 1):
+        return None
+    if not first:
+        from_s, until_s = max(starts_s[stop] - _NEAR_S, 0), starts_s[stop]
+        if start_s < until_s:
+            return None
+    elif is_last:
+        from_s, until_s = starts_s[first - 1], starts_s[first - 1] + _NEAR_S
+        if first < 2 or abs(from_s - starts_s[first - 2]) > _FAR_S:  # every gap here is long
+            return None
+    else:
+        from_s, until_s = starts_s[first - 1], starts_s[stop]
+    if abs(start_s - from_s) <= _FAR_S or not 0 <= until_s - from_s <= _FAR_S:
+        return None
+    if (home_s := from_s + (start_s - from_s) % _HOUR_S) <= until_s:
+        return home_s
+    if is_last:  # sorting, as a container does, took it from its place and left a gap
+        length_s = (cues[first][1] - start_s) % _HOUR_S
+        for before, after in pairwise([(0.0, 0.0, ""), *cues[:first]]):
+            home_s = before[1] + (start_s - before[1]) % _HOUR_S
+            if home_s + length_s - _SLACK_S < after[0] < before[1] + _NEAR_S:
+                return home_s
+    if start_s <= MAX_DURATION_S:
+        return None
+    return min(max(from_s, cues[first - 1][1]), until_s) if first else from_s
+
+
+def _clock(time_s: float) -> str:
+    return f"{time_s // _HOUR_S:02.0f}:{time_s // 60 % 60:02.0f}:{time_s // 1 % 60:02.0f}"
+
+
+def timed_words(
+    cues: list[Cue], most_words: int = sys.maxsize
+) -> tuple[np.ndarray, np.ndarray, list[str]]:
     """Starts, ends and words of ordered cues. Words never overlap."""
-    starts, ends, words = [], [], []
+    starts, ends = [], []
+    words: list[str] = []
     for cue in _one_at_a_time(cues):
         for start_s, end_s, run in _runs(*cue):
+            check_count(len(words) + len(run), most_words, "words")
             letter_s = (end_s - start_s) / sum(map(len, run))
             for word in run:
                 starts.append(start_s)
