@@ -56,6 +56,11 @@ TRANSCRIPTS = [
         ]
     },
     {"words": [{"start": s, "end": e, "word": text} for s, e, text in SPANS]},
+    {
+        "audio_duration": 4,
+        "words": [{"start": s * 1000, "end": e * 1000, "text": text} for s, e, text in SPANS],
+    },
+    [{"start": 1, "end": 3, "text": "ab cd"}, {"start": None, "end": 4, "text": "42"}],
     [{"start": s, "duration": e - s, "text": text} for s, e, text in SPANS],
 ]
 SRT = "1\n00:00:01,000 --> 00:00:03,000\nab cd\n\n2\n00:00:03,000 --> 00:00:04,000\n42\n"
@@ -159,6 +164,7 @@ def test_json3():
         ),
         (["JOHN: one", "MARY: two", "JOHN: three", "MARY: four"], "one two three four"),
         (["[door slams] so (SIGHS) then [Musique]", "[Ann] go [inaudible 00:12]"], "so then go"),
+        (["cafe\u0301"], "caf\u00e9"),
         (["No.", "No.", "No."], "No. No. No."),
         (["（笑）本期视频由iPhone15赞助，谢谢。"], "本期视频由iPhone15赞助， 谢谢。"),
         (["本期由NordVPN赞助：谢谢"], "本期由NordVPN赞助：谢谢"),

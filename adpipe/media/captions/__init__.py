@@ -38,7 +38,7 @@ def check_size(size: int, name: str) -> None:
 def read_captions(data: bytes, name: str) -> WordChunk:
     """The format is told by content. `name` gives the language, where the file does not."""
     check_size(len(data), name)
-    text = decode_text(data).lstrip("\ufeff \t\r\n")
+    text = decode_text(data).lstrip()
     is_json = text.startswith(("{", "[")) and not text[1:2].isalpha()  # not "[Script Info]"
     try:
         if not text and not may_be_other_data(name):

@@ -4,7 +4,7 @@ import html
 import io
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 from xml.etree import ElementTree
 
 from pysubs2 import SSAFile
@@ -20,7 +20,7 @@ _NO_CAPTION = "no caption found; expected WebVTT, SRT, ASS, SSA, TTML or a JSON 
 
 _VTT_LANGUAGE = re.compile(r"\nLanguage: *(\S+)", re.IGNORECASE)
 _VTT_COMMENT = re.compile(r"\n\n(?:NOTE|STYLE|REGION)(?=\s)[^\n]*(?:\n[^\n]+)*")
-_CUE_NAME = re.compile(r"\n(?:[ \t]*\n.+\n|[ \t\ufeff]*\d+[ \t]*\n)?(?=[\d:.,\ufeff \t-]+->)")
+_CUE_NAME = re.compile(r"\n(?:[ \t]*\n.+\n|[ \t]*\d+[ \t]*\n)?(?=[\d:., \t-]+->)")
 _ASS_COLUMNS = re.compile(r"^Format:.*\bText *$", re.MULTILINE)
 _ASS_DIALOGUE = re.compile(r"^[ \t]*Dialogue:.*", re.MULTILINE)
 _ASS_NOTE = re.compile(r"\{[^{}\\]*\}")
@@ -59,11 +59,13 @@ def text_captions(text: str) -> Captions:
 class _SubripOrVtt(SubripFormat):
     """pysubs2's own pattern reads hour 100 as 0, and takes two word times for a cue's."""
 
-    TIMESTAMP = re.compile(r"(?:^[ \t\ufeff]*|->[ \t]*)(-?\d{1,9}:[\d:.,]{0,20}\d)")
+    TIMESTAMP = re.compile(r"(?:^[ \t]*|->[ \t]*)(-?\d{1,9}:[\d:.,]{0,20}\d)")
 
     @staticmethod
     def timestamp_to_ms(groups: Sequence[str]) -> int:
-        clock = re.sub(r"^(\d+:\d+:\d+):", r"\1.", "".join(groups))  # 00:00:01:500
+        clock = cast(str, groups)  # as `findall` gives a pattern's only group
+        if clock.count(":") == 3:  # 00:00:01:500
+            clock = ".".join(clock.rsplit(":", 1))
         try:
             return 0 if clock.startswith("-") else round(1000 * clock_seconds(clock))
         except ValueError:

@@ -5,6 +5,7 @@ Words' own times become inline times, as WebVTT writes them.
 
 import html
 import json
+import math
 from bisect import bisect_left
 from typing import Any
 
@@ -42,7 +43,11 @@ def json_captions(text: str) -> Captions:
             _hand_out(document.get("words") or [], found)
         result = document.get("result")
         language = (result if isinstance(result, dict) else document).get("language")
-        cues = [_cue(item) for item in found if _start_s(item) is not None]
+        cues: list[Cue] = []
+        for segment in found:
+            cues.append(_cue(segment, cues[-1][1] if cues else 0.0))
+        if "audio_duration" in document and found is document.get("words"):  # AssemblyAI's, in ms
+            cues = [(start / 1000, end / 1000, text) for start, end, text in cues]
     except (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise BadFile(f"a damaged json3 file or transcript ({error})") from None
     return Captions(cues, language if isinstance(language, str) else None)
@@ -85,11 +90,12 @@ def _hand_out(words: list[Item], segments: list[Item]) -> None:
         segment.setdefault("words", words[first:stop])
 
 
-def _cue(segment: Item) -> Cue:
+def _cue(segment: Item, after_s: float) -> Cue:
     """The text is the segment's: its list of words may lack punctuation, or split "acme.com"."""
     words = [word for word in segment.get("words") or () if _start_s(word) is not None]
     text = _text(segment) or " ".join(map(_text, words))
-    start_s = _start_s(segment) or 0.0
+    if (start_s := _start_s(segment)) is None:
+        start_s = after_s
     parts, written, seen = [], 0, 0
     for word in words:
         said = _text(word)
@@ -126,7 +132,8 @@ def _end_s(item: Item) -> float | None:
 
 
 def _seconds(time: Any) -> float | None:
-    return None if time is None else clock_seconds(str(time))
+    seconds = math.nan if time is None else clock_seconds(str(time))
+    return seconds if math.isfinite(seconds) else None
 
 
 def _inline(time_s: float) -> str:

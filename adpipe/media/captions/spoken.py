@@ -2,6 +2,7 @@
 
 import html
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from functools import cache
@@ -77,7 +78,7 @@ def spoken_cues(cues: Iterable[Cue]) -> list[Cue]:
 
 def _lines(start_s: float, end_s: float, text: str) -> _Lines:
     text = _MARKUP.sub("", _LINE_BREAK.sub("\n", text)).replace("\\h", " ")
-    text = _INVISIBLE.sub("", html.unescape(text))
+    text = _INVISIBLE.sub("", unicodedata.normalize("NFC", html.unescape(text)))
     timed = [line for raw in text.split("\n") if (line := " ".join(raw.split()))]
     return _Lines(start_s, end_s, timed, ["".join(INLINE_TIME.sub("", x).split()) for x in timed])
 
