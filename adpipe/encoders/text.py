@@ -77,7 +77,7 @@ def timed_tokens(transcript: FeatureRows) -> tuple[np.ndarray, np.ndarray]:
         words = [plain(word) for word in transcript.text[first : first + WORDS_AT_ONCE]]
         encoding = _tokenizer().encode(words, is_pretokenized=True, add_special_tokens=False)
         ids += encoding.ids
-        word_ids += [first + index for index in encoding.word_ids]
+        word_ids += (first + np.array(encoding.word_ids, int)).tolist()
     word = np.array(word_ids, int)
     counts = np.bincount(word)[word]
     place = np.arange(len(word)) - np.searchsorted(word, word)
