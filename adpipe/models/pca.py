@@ -1,9 +1,30 @@
-"""Principal components, fitted in one streamed pass and kept among a network's weights."""
+"""A mean or principal components, fitted in one streamed pass and kept among the weights."""
 
 from collections.abc import Iterable
 
 import torch
 from torch import Tensor, nn
+
+
+class Centre(nn.Module):
+    """(rows, width) -> the same, less the mean. Uncentred, all shots point much the same way."""
+
+    mean: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.width = width
+        self.register_buffer("mean", torch.zeros(width))
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return rows - self.mean
+
+    def fit(self, blocks: Iterable[Tensor]) -> None:
+        count, total = 0, torch.zeros(self.width, dtype=torch.float64)
+        for block in blocks:
+            count += len(block)
+            total += block.double().sum(0)
+        self.mean.copy_(total / max(count, 1))
 
 
 class Pca(nn.Module):

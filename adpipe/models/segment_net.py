@@ -9,6 +9,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from adpipe.models.cut_cues import CutCues
+from adpipe.models.shot_encoder import EncodedShots, ShotEncoder
 from adpipe.models.shot_lstm import ShotLstm
 
 SAMPLES = 32  # points at which a proposal's features are sampled
@@ -19,16 +21,17 @@ WINDOW = 256  # starts evaluated at once, which bounds memory on a long video
 class SegmentNet(nn.Module):
     """Scores every run of up to `longest` shots. With `hidden` 256 the widths are BMN's own.
 
-    Encoded shots, the videos end to end (shots, inputs) -> for each video of M shots, a map of
+    Encoded shots, the videos end to end -> for each video of M shots, a map of
     logits (min(M, longest), M, 2, scores): BMN's classification and regression confidence, for
     one score or one a tag. Cells outside `inside_video` mean nothing.
     """
 
-    def __init__(self, inputs: int, hidden: int, scores: int, longest: int) -> None:
+    def __init__(self, encoder: ShotEncoder, hidden: int, scores: int, longest: int) -> None:
         super().__init__()
         self.longest = longest
         narrow, wide = (hidden + 1) // 2, 2 * hidden
-        self.lstm = ShotLstm(inputs, hidden)
+        self.lstm = ShotLstm(encoder.width, hidden)
+        self.cues = CutCues(encoder)
         self.reduce = nn.Sequential(nn.Linear(2 * hidden, narrow), nn.ReLU())
         self.match = BoundaryMatching(narrow, wide)
         self.mix = nn.Sequential(nn.ReLU(), nn.Linear(wide, narrow), nn.ReLU())
@@ -39,8 +42,12 @@ class SegmentNet(nn.Module):
             nn.init.kaiming_uniform_(layer.get_parameter("weight"))
             nn.init.zeros_(layer.get_parameter("bias"))
 
-    def forward(self, shots: Tensor, lengths: Sequence[int]) -> list[Tensor]:
-        return [self._whole_map(self.reduce(video)) for video in self.lstm(shots, lengths)]
+    def forward(self, shots: EncodedShots, lengths: Sequence[int]) -> list[Tensor]:
+        states = self.lstm(shots.joined, lengths)
+        return [
+            self._whole_map(self.reduce(video)) + _weakest_cut(cuts, self.longest)[..., None, None]
+            for video, cuts in zip(states, self.cues(shots, lengths), strict=True)
+        ]
 
     def _whole_map(self, states: Tensor) -> Tensor:
         count = len(states)
@@ -59,6 +66,20 @@ class SegmentNet(nn.Module):
         cells = cells.index_put((rows, columns), proposals)
         cells = self.neighbours(cells.permute(2, 0, 1)).permute(1, 2, 0)
         return self.output(cells.relu()).unflatten(2, (2, -1))
+
+
+def _weakest_cut(cuts: Tensor, longest: int) -> Tensor:
+    """A run needs a boundary at each end and none inside. Logits (M - 1,) -> a map of the least.
+
+    It stands in for the start and end probabilities by which BMN multiplies its confidence.
+    """
+    count = len(cuts) + 1
+    rows = min(count, longest)
+    edges = F.pad(cuts, (1, rows), value=torch.inf)  # before each shot; the video's ends are sure
+    ends = edges[1:].unfold(0, count, 1)
+    no_boundary_inside = F.pad(-ends.cummax(0).values, (0, 0, 1, -1), value=torch.inf)
+    least = torch.minimum(torch.minimum(edges[:count], ends), no_boundary_inside)
+    return least.nan_to_num(posinf=0, neginf=0)  # a video of one shot, and cells outside a video
 
 
 class BoundaryMatching(nn.Module):

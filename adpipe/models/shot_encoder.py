@@ -1,43 +1,58 @@
 """A shot as the structuring paper sees it: its chosen features side by side, then dropout."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from adpipe.models.pca import Pca
+from adpipe.models.pca import Centre, Pca
 from adpipe.models.shot_cnns import MelCnn, PictureCnn
 
-# The features that pass through a module. Every other one is a vector, used as it is.
-BRANCHES: dict[str, Callable[[], nn.Module]] = {
-    "inception": lambda: Pca(2048, 1024),
-    "image": PictureCnn,
-    "mel": MelCnn,
+# Each takes the size of the feature's last axis, as stored.
+BRANCHES: dict[str, Callable[[int], nn.Module]] = {
+    "resnet50": Centre,
+    "inception": lambda stored: Pca(stored, 1024),
+    "image": lambda _: PictureCnn(),
+    "mel": lambda _: MelCnn(),
+    "ocr": Centre,
+    "length": nn.Identity,
 }
+
+
+class EncodedShots(NamedTuple):
+    joined: Tensor  # (shots, width): every feature, after dropout
+    frozen: list[Tensor]  # each (shots, its width): the unit vectors that no training changes
+    length_s: Tensor | None  # (shots, 1)
 
 
 class ShotEncoder(nn.Module):
     """The shots of a batch lie end to end, so no padding reaches a CNN or its batch norm.
 
     resnet50, inception (shots, 2048) | image uint8 (shots, height, width, 3)
-    | mel (shots, bands, steps) | ocr (shots, 768) | length (shots, 1)  ->  (shots, width)
+    | mel (shots, bands, steps) | ocr (shots, 768) | length (shots, 1)  ->  EncodedShots
     """
 
     def __init__(self, stored_widths: Mapping[str, int], dropout: float) -> None:
         """`stored_widths` names the features, each with the size of its last axis."""
         super().__init__()
-        self.branches = nn.ModuleDict(
-            {name: BRANCHES.get(name, nn.Identity)() for name in stored_widths}
-        )
+        branches = {name: BRANCHES[name](stored) for name, stored in stored_widths.items()}
+        self.branches = nn.ModuleDict(branches)
+        self.frozen = [name for name in branches if isinstance(branches[name], Centre | Pca)]
         self.dropout = nn.Dropout(dropout)
-        self.width = sum(
-            getattr(self.branches[name], "width", stored) for name, stored in stored_widths.items()
-        )
+        self.width = sum(getattr(branch, "width", 1) for branch in branches.values())
 
-    def forward(self, shots: Mapping[str, Tensor]) -> Tensor:
-        parts = [_scaled(branch(shots[name]).float()) for name, branch in self.branches.items()]
-        return self.dropout(torch.cat(parts, dim=1))
+    def forward(self, shots: Mapping[str, Tensor]) -> EncodedShots:
+        return self.join(self.parts(shots))
+
+    def parts(self, shots: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        return {
+            name: _scaled(branch(shots[name]).float()) for name, branch in self.branches.items()
+        }
+
+    def join(self, parts: Mapping[str, Tensor]) -> EncodedShots:
+        joined = self.dropout(torch.cat([*parts.values()], dim=1))
+        return EncodedShots(joined, [parts[name] for name in self.frozen], parts.get("length"))
 
 
 def _scaled(part: Tensor) -> Tensor:

@@ -36,7 +36,8 @@ def fit(job: Job, worker: Worker, report: Callable[[Sequence[Epoch]], None]) -> 
             epoch = _train_epoch(job, learner, feed)
             epoch = replace(epoch, validation_loss=_mean(learner.score(feed.validation)))
             fitted = replace(fitted, history=[*fitted.history, epoch])
-            if _is_best(epoch, fitted, job):
+            is_early = feed.number * len(feed.counts) < job.schedule.least_steps
+            if is_early or _is_best(epoch, fitted, job):
                 weights = weights_of(learner.network)
                 fitted = replace(fitted, weights=weights, kept_epoch=len(fitted.history))
             ended = _has_ended(fitted, job)

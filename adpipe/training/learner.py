@@ -54,6 +54,10 @@ class Learner:
         self._worker = worker
         self._optimizer = objective.optimizer(self.network)
         self._rates = [group["lr"] for group in self._optimizer.param_groups]
+        self._tethers = [
+            (weight, weight.detach().clone(), decay)
+            for weight, decay in objective.tethers(self.network)
+        ]
         self._validation_loss = _Loss(objective.validation_loss, self.network)
         self._parallel_loss = worker.parallel(_Loss(objective.loss, self.network))
         # float16 with loss scaling, not bfloat16: every card has it, and so do cuDNN's LSTMs.
@@ -69,8 +73,11 @@ class Learner:
         # DDP averages the workers' gradients, where their sum is wanted.
         share = own[0] * self._worker.count / torch.where(total[1] > 0, total[1], 1)
         self._scaler.scale(share).backward()
+        self._scaler.unscale_(self._optimizer)
+        for weight, start, decay in self._tethers:
+            if weight.grad is not None:
+                weight.grad.add_(weight.detach() - start, alpha=decay)
         if clip_norm is not None:
-            self._scaler.unscale_(self._optimizer)
             torch.nn.utils.clip_grad_norm_(self.network.parameters(), clip_norm)
         for group, rate in zip(self._optimizer.param_groups, self._rates, strict=True):
             group["lr"] = rate * rate_factor

@@ -24,6 +24,8 @@ class Schedule:
     patience: int | None = None
     clip_norm: float | None = None  # the largest norm of a step's gradient
     most_rows: int | None = None  # a batch is made smaller where items x longest would pass this
+    # No epoch before this step is the best: a small set's first epochs can win by chance.
+    least_steps: int = 0
 
 
 class Objective(ABC):
@@ -66,6 +68,10 @@ class Objective(ABC):
 
     @abstractmethod
     def optimizer(self, network: Any) -> torch.optim.Optimizer: ...
+
+    def tethers(self, network: Any) -> Iterable[tuple[torch.nn.Parameter, float]]:
+        """Parameters with an L2 weight decay, towards the values that they started the fit with."""
+        return ()
 
     def rate_factor(self, epoch: float, epochs: int) -> float:
         """Multiplies the optimizer's rates. `epoch` runs from 0 to `epochs`, step by step."""

@@ -20,14 +20,47 @@ def seeded():
     torch.manual_seed(0)
 
 
+ENCODER = ShotEncoder({"resnet50": 5, "length": 1}, dropout=0)
+
+
+def encoded(rows):
+    return ENCODER({"resnet50": rows[:, :5], "length": rows[:, 5:].abs()})
+
+
 @pytest.mark.parametrize(
-    "build", [lambda: BoundaryNet(6, 8), lambda: SegmentNet(6, 8, 3, 4), lambda: TagNet(6, 8, 3)]
+    "build",
+    [
+        lambda: BoundaryNet(ENCODER, 8),
+        lambda: SegmentNet(ENCODER, 8, 3, 4),
+        lambda: TagNet(6, 8, 3),
+    ],
 )
 def test_longer_neighbours_in_a_batch_change_no_prediction(build):
     network, lengths = build().eval(), [3, 9, 1, 5]
     shots = torch.randn(sum(lengths), 6)
-    for video, batched in zip(shots.split(lengths), network(shots, lengths), strict=True):
-        torch.testing.assert_close(batched, network(video, [len(video)])[0])
+    torch.nn.init.normal_(network.output.weight, std=0.1)
+    for video, batched in zip(shots.split(lengths), network(encoded(shots), lengths), strict=True):
+        torch.testing.assert_close(batched, network(encoded(video), [len(video)])[0])
+
+
+def test_a_new_boundary_net_already_keeps_reverse_shots_together():
+    angles = torch.eye(5)[[0, 1, 0, 1, 2, 3, 2, 3]]
+    shots = ENCODER({"resnet50": angles, "length": torch.ones(8, 1)})
+    [logits] = BoundaryNet(ENCODER, 8)(shots, [8])
+    assert (logits > 0).tolist() == [False, False, False, True, False, False, False]
+
+
+@pytest.mark.parametrize(("count", "longest"), [(2, 4), (7, 3), (7, 9)])
+def test_a_proposal_scores_as_its_least_sure_cut(count, longest):
+    network, shots = SegmentNet(ENCODER, 8, 1, longest), encoded(torch.randn(count, 6))
+    for weight in network.output.parameters():
+        torch.nn.init.zeros_(weight)
+    [cuts], [logits] = network.cues(shots, [count]), network(shots, [count])
+    before = [np.inf, *cuts.tolist(), np.inf]
+    for extra, first in inside_video(count, longest).nonzero().tolist():
+        start, *inside, end = before[first : first + extra + 2]
+        least = min(start, end, *np.negative(inside))
+        assert logits[extra, first].flatten().tolist() == pytest.approx([least, least])
 
 
 def test_boundary_matching_equals_sampling_then_convolving():
@@ -43,7 +76,7 @@ def test_boundary_matching_equals_sampling_then_convolving():
 
 
 def test_a_long_video_is_mapped_in_windows_without_seams(monkeypatch):
-    network, shots = SegmentNet(4, 8, 1, 12).eval(), torch.randn(2000, 4)
+    network, shots = SegmentNet(ENCODER, 8, 1, 12).eval(), encoded(torch.randn(2000, 6))
     with torch.no_grad():
         [windowed] = network(shots, [2000])
         monkeypatch.setattr(segment_net, "WINDOW", 2000)
@@ -98,9 +131,9 @@ def test_gradients_reach_the_first_layer_of_both_cnns(count):
         "length": torch.ones(count, 1),
     }
     encoder = ShotEncoder({name: values.shape[-1] for name, values in shots.items()}, 0.5)
-    encoded = encoder(shots)
-    encoded.sum().backward()
-    assert encoded.shape == (count, encoder.width) == (count, 512 + 128 + 1)
+    joined = encoder(shots).joined
+    joined.sum().backward()
+    assert joined.shape == (count, encoder.width) == (count, 512 + 128 + 1)
     assert all(weight.grad.isfinite().all() for weight in encoder.parameters())
 
 
@@ -117,4 +150,4 @@ def test_pictures_in_several_passes_give_the_same_gradient(monkeypatch):
 def test_the_scale_of_a_vector_feature_does_not_matter_but_the_length_does():
     encoder = ShotEncoder({"resnet50": 2, "length": 1}, dropout=0)
     shots = {"resnet50": torch.tensor([[30.0, 40], [0, 0]]), "length": torch.tensor([[7.0], [2]])}
-    torch.testing.assert_close(encoder(shots), torch.tensor([[0.6, 0.8, 7], [0, 0, 2]]))
+    torch.testing.assert_close(encoder(shots).joined, torch.tensor([[0.6, 0.8, 7], [0, 0, 2]]))

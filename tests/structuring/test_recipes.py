@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.features import FeatureRef, FeatureStore, StoredVideo
 from adpipe.store.formats import digest
 from adpipe.store.location import Location
+from adpipe.training import scoring
 from adpipe.training.example import Example
 from adpipe.training.recipe import Model, get_recipe
 from adpipe.training.recipes.structuring import ablation
@@ -26,7 +28,10 @@ from adpipe.truth.records import VideoTruth
 
 RECIPES = ["boundary-tag", "segment-tag", "segment", "boundary-segment-tag"]
 TAGS = ("red", "green", "blue")
-SMALL = Settings(features=["resnet50"], hidden=32, dropout=0, epochs=30, batch_size=4, rate=0.005)
+# These ads' scenes end at marks that only the LSTM can learn, so nothing holds it back.
+SMALL = Settings(
+    features=["resnet50"], hidden=32, dropout=0, weight_decay=0, epochs=30, batch_size=4, rate=0.005
+)
 
 
 def shots_of(count, values=None):
@@ -92,6 +97,31 @@ def is_right(guess, ad):
 def test_each_recipe_finds_the_scenes_and_tags_of_unseen_ads(name, run, ads):
     _, predict = trained(name, run)
     assert sum(is_right(predict(ad.features()), ad) for ad in ads[24:]) >= 4
+
+
+def edited_ad(store, seed):
+    """Like real features, its vectors have a large part in common, and no place is seen twice."""
+    rng = np.random.default_rng(seed)
+    lengths = rng.integers(2, 7, 4)
+    places = rng.normal(size=(4, 128)).repeat(lengths, axis=0)
+    vectors = (3 + places + rng.normal(size=places.shape)).astype(np.float16)
+    refs = {name: FeatureRef(digest("edited", seed), name, "0") for name in ("shots", "resnet50")}
+    store.write(refs["shots"], shots_of(len(vectors)))
+    store.write(refs["resnet50"], shots_of(len(vectors), vectors))
+    edges = pairwise([0, *lengths.cumsum().tolist()])
+    truth = VideoTruth(tuple(Scene(start, end, TAGS[:1]) for start, end in edges))
+    return Example(f"edited-{seed}", truth, StoredVideo(store, digest("edited", seed), refs))
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_the_defaults_find_boundaries_between_places_that_they_never_saw(seed, run):
+    ads = [edited_ad(run.store, number) for number in range(30)]
+    run = Run(
+        Settings(features=["resnet50", "length"]), ads[:17], ads[17:20], run.store, TAGS, seed
+    )
+    model, _ = trained("boundary-tag", run)
+    predicted = scoring.predict("boundary-tag", model, ads[20:], run.workers)
+    assert scoring.measure("scenes", predicted, TAGS)["boundary_f1"] > 0.85
 
 
 def test_recipes_share_their_trained_submodels(run):

@@ -93,6 +93,35 @@ def test_early_stopping_keeps_the_best_epoch(tmp_path):
     assert loss_of(Toy(), fitted.weights, run.validation) == pytest.approx(min(losses), rel=1e-5)
 
 
+def test_early_stopping_waits_for_the_least_steps(tmp_path):
+    run, objective = toy_run(tmp_path, train=2), Toy(adam=True, rate=0.2)
+    early = run.fit("toy", objective, Schedule(60, 1, patience=3))
+    epochs = len(early.history) + 5
+    late = run.fit("toy", objective, Schedule(60, 1, patience=3, least_steps=2 * epochs))
+    assert late.kept_epoch >= epochs
+
+
+class Tethered(Toy):
+    def tethers(self, network):
+        return [(network.head.weight, 20.0), (network.unused.weight, 20.0)]
+
+
+def test_a_tether_holds_a_weight_near_its_start_even_across_an_interruption(tmp_path):
+    run = toy_run(tmp_path / "whole")
+    start = run.fit("start", Toy(), Schedule(1, 4)).weights
+    free, held = (run.fit("toy", toy, SCHEDULE, initial=start) for toy in (Toy(), Tethered()))
+    moved = [
+        np.abs(fit.weights["head.weight"] - start["head.weight"]).max() for fit in (free, held)
+    ]
+    assert moved[1] < moved[0] / 5
+
+    run = toy_run(tmp_path / "interrupted")
+    with pytest.raises(KeyboardInterrupt):
+        watched(run, stop_after=2)[0].fit("toy", Tethered(), SCHEDULE, initial=start)
+    resumed = run.fit("toy", Tethered(), SCHEDULE, initial=start)
+    assert largest_difference(resumed.weights, held.weights) == 0
+
+
 def test_without_validation_every_epoch_runs(tmp_path):
     fitted = toy_run(tmp_path, validation=0).fit("toy", Toy(), Schedule(3, 4, patience=1))
     assert (len(fitted.history), fitted.kept_epoch, fitted.validation_loss) == (3, 3, None)

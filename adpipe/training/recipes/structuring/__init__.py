@@ -29,7 +29,7 @@ def _train(names: Sequence[Name], run: Run[Settings]) -> Trained:
         weights |= prefixed(name, submodels.fit_submodel(run, name, objective).weights)
     learned = {"widths": widths, "tag_threshold": DEFAULT_THRESHOLD}
     predict = Structurer(names, Model(run.settings, run.tags, weights, learned), run.device)
-    threshold = best_tag_threshold(predict, run.validation, run.tags)
+    threshold = best_tag_threshold(predict, run.validation or run.train, run.tags)
     return Trained(weights, learned | {"tag_threshold": threshold})
 
 

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -33,14 +33,17 @@ class ShotObjective(Objective):
     hidden: int
     dropout: float
     rate: float
+    decay: float
     tags: tuple[str, ...] = ()  # empty unless the network has an output for each
+
+    revision: ClassVar[int] = 2
 
     @property
     def features(self) -> list[str]:
         return [name for name, _ in self.widths]
 
     @abstractmethod
-    def head(self, width: int) -> nn.Module: ...
+    def head(self, encoder: ShotEncoder) -> nn.Module: ...
 
     @abstractmethod
     def runs(
@@ -78,20 +81,24 @@ class ShotObjective(Objective):
 
     def network(self) -> Submodel:
         encoder = ShotEncoder(dict(self.widths), self.dropout)
-        return Submodel(encoder, self.head(encoder.width))
+        return Submodel(encoder, self.head(encoder))
 
     def optimizer(self, network: Submodel) -> torch.optim.Optimizer:
         return torch.optim.Adam(network.parameters(), self.rate, fused=True)
+
+    def tethers(self, network: Submodel) -> Iterator[tuple[nn.Parameter, float]]:
+        """Matrices and kernels: the other parameters are too few to learn a video by heart."""
+        return ((weight, self.decay) for weight in network.parameters() if weight.ndim > 1)
 
 
 @dataclass(frozen=True)
 class BoundaryObjective(ShotObjective):
     """An item is a video, with a target for each cut."""
 
-    threshold: float = 0.65
+    boundary_weight: float = 1.0
 
-    def head(self, width: int) -> nn.Module:
-        return BoundaryNet(width, self.hidden)
+    def head(self, encoder: ShotEncoder) -> nn.Module:
+        return BoundaryNet(encoder, self.hidden)
 
     def runs(
         self, truth: SceneTargets, shots: FeatureRows
@@ -99,30 +106,16 @@ class BoundaryObjective(ShotObjective):
         yield 0, len(shots), np.where(truth.boundary_known, truth.boundary, UNKNOWN)
 
     def loss(self, network: Submodel, batch: Mapping[str, Tensor]) -> tuple[Tensor, Tensor]:
-        return _cross_entropy(
-            torch.cat(network(batch, batch["lengths"].tolist())), batch["targets"]
-        )
-
-    def validation_loss(
-        self, network: Submodel, batch: Mapping[str, Tensor]
-    ) -> tuple[Tensor, Tensor]:
-        """1 - F1 at the threshold, softened so that it moves before any cut reaches it.
-
-        On few videos, cross-entropy is lowest while the network is too unsure to mark anything.
-        """
-        known = batch["targets"] != UNKNOWN
-        logits = torch.cat(network(batch, batch["lengths"].tolist())).float()[known]
-        marked = torch.sigmoid(4 * (logits - torch.logit(torch.tensor(self.threshold))))
-        true = batch["targets"][known]
-        return (marked - true).abs().sum(), (marked + true).sum()
+        logits = torch.cat(network(batch, batch["lengths"].tolist()))
+        return _cross_entropy(logits, batch["targets"], self.boundary_weight)
 
 
 @dataclass(frozen=True)
 class TagObjective(ShotObjective):
     """An item is a true scene, with a target for each tag."""
 
-    def head(self, width: int) -> nn.Module:
-        return TagNet(width, self.hidden, len(self.tags))
+    def head(self, encoder: ShotEncoder) -> nn.Module:
+        return TagNet(encoder.width, self.hidden, len(self.tags))
 
     def runs(
         self, truth: SceneTargets, shots: FeatureRows
@@ -139,8 +132,8 @@ class SegmentObjective(ShotObjective):
 
     longest: int
 
-    def head(self, width: int) -> nn.Module:
-        return SegmentNet(width, self.hidden, len(self.tags) or 1, self.longest)
+    def head(self, encoder: ShotEncoder) -> nn.Module:
+        return SegmentNet(encoder, self.hidden, len(self.tags) or 1, self.longest)
 
     def preparation(self) -> Any:
         return super().preparation(), self.longest
@@ -160,6 +153,7 @@ class SegmentObjective(ShotObjective):
         return torch.stack(losses).sum(), len(losses)
 
 
-def _cross_entropy(logits: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-    known = (targets != UNKNOWN).float()
-    return binary_cross_entropy_with_logits(logits, targets, known, reduction="sum"), known.sum()
+def _cross_entropy(logits: Tensor, targets: Tensor, positive: float = 1) -> tuple[Tensor, Tensor]:
+    known = targets != UNKNOWN
+    weights = torch.where(targets == 1, positive, 1.0) * known
+    return binary_cross_entropy_with_logits(logits, targets, weights, reduction="sum"), known.sum()

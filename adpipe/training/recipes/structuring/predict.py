@@ -16,8 +16,8 @@ from adpipe.training.recipe import Model, ScenePrediction, Weights
 from adpipe.training.recipes.structuring import inputs
 from adpipe.training.recipes.structuring.objectives import ShotObjective
 from adpipe.training.recipes.structuring.settings import Settings
-from adpipe.training.recipes.structuring.submodels import Name, objective_of
-from adpipe.training.weights import unprefixed, with_weights
+from adpipe.training.recipes.structuring.submodels import Name, loaded, objective_of
+from adpipe.training.weights import unprefixed
 
 SHOTS_A_PASS = 16  # only so many pictures are decoded at a time
 
@@ -27,20 +27,21 @@ Features = Mapping[str, FeatureRows]
 class LoadedSubmodel:
     def __init__(self, objective: ShotObjective, weights: Weights, device: Device) -> None:
         self._objective, self._device = objective, device.kind
-        self._network = with_weights(objective.network(), weights).to(device.kind)
+        self._network = loaded(objective, weights).to(device.kind)
 
     @torch.inference_mode()
     def __call__(self, features: Features, runs: Sequence[range]) -> Any:
         """The logits of its head for runs of shots: the whole video, or for TagNet its scenes."""
         values = inputs.shot_values(features.__getitem__, self._objective.features)
         wanted = np.concatenate(runs)
-        encoded = []
+        encoder, encoded = self._network.encoder, []
         for numbers in np.split(wanted, range(SHOTS_A_PASS, len(wanted), SHOTS_A_PASS)):
             part = {name: rows[numbers] for name, rows in values.items()}
             arrays = inputs.with_pixels(part, self._objective.picture_size)
             shots = {name: torch.tensor(rows, device=self._device) for name, rows in arrays.items()}
-            encoded.append(self._network.encoder(shots))
-        return self._network.head(torch.cat(encoded), [*map(len, runs)])
+            encoded.append(encoder.parts(shots))
+        parts = {name: torch.cat([some[name] for some in encoded]) for name in encoded[0]}
+        return self._network.head(encoder.join(parts), [*map(len, runs)])
 
 
 class Structurer:

@@ -1,8 +1,8 @@
-"""The settings of the structuring paper's four recipes. The defaults are the paper's."""
+"""The settings of the structuring paper's four recipes."""
 
 from typing import Annotated, Literal, get_args
 
-from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from adpipe.training.recipe import RecipeSettings
 
@@ -31,8 +31,9 @@ class Settings(RecipeSettings):
     boundary_threshold: float = Field(0.65, gt=0, lt=1)
 
     # The paper leaves these open.
-    epochs: PositiveInt = 100
-    patience: PositiveInt = 10
-    hidden: int = Field(256, ge=1, le=2048)
+    epochs: PositiveInt = 40
+    patience: PositiveInt = 6
+    hidden: int = Field(64, ge=1, le=2048)
+    weight_decay: NonNegativeFloat = 1.0  # a multiple of each submodel's own
     longest_proposal: int = Field(64, ge=1, le=512)  # shots
-    picture_size: int = Field(224, ge=16, le=224)  # the side at which the ResNet-18 sees `image`
+    picture_size: int = Field(64, ge=16, le=224)  # the side at which the ResNet-18 sees `image`
