@@ -37,7 +37,7 @@ def train_cheap_model(out: Path, seed=0):
     truth = {clip.name: {"annotations": scenes} for clip in make_clips(work / "clips", 4)}
     (work / "truth.json").write_text(json.dumps(truth))
     arguments = ["train", "boundary-tag", work / "clips", "--truth", work / "truth.json"]
-    arguments += ["--store", work / "store", "--out", out, "--seed", seed, "--epochs", 6]
+    arguments += ["--store", work / "store", "--out", out, "--seed", seed, "--epochs", 20]
     arguments += ["--set", "features=mel,length", "--set", "hidden=8"]
     result = CliRunner().invoke(main, list(map(str, arguments)), env={"RAY_ADDRESS": None})
     assert result.exit_code == 0, result.output

@@ -22,6 +22,7 @@ from adpipe.runners.local import local_device
 from adpipe.store.models import ModelFolder
 from adpipe.training import scoring, splits
 from adpipe.training.checkpoint import Epoch
+from adpipe.training.collapse import refuse_collapsed
 from adpipe.training.example import Example
 from adpipe.training.model_readme import README_NAME, readme
 from adpipe.training.objective import Schedule
@@ -87,6 +88,7 @@ def train(
             return TrainResult(None, metrics)
         run = with_validation(run, examples, "final")
         model = _train(request.recipe, run)
+        refuse_collapsed(request.recipe, run, model, observer.note)
         for side, videos in {"validation": run.validation, "test": test}.items():
             if videos:
                 predicted = scoring.predict(request.recipe, model, videos, trainer)

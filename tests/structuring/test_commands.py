@@ -5,6 +5,9 @@ import json
 import pyarrow.parquet as pq
 import pytest
 
+from adpipe.store.location import Location
+from adpipe.store.models import ModelFolder
+from tests.format_1.conftest import stored  # noqa: F401
 from tests.videos import make_video
 
 QUICK = ["--set", "epochs=1", "--set", "hidden=4", "--set", "picture_size=16", "--runner", "local"]
@@ -64,3 +67,21 @@ def test_ablate_names_a_wrong_argument(folder, run_adpipe, flags, cause):
     result = run_adpipe("ablate", *data(folder), *flags)
     assert result.exit_code == 2
     assert cause in result.stderr
+
+
+def test_a_model_that_marks_no_boundary_is_not_written(folder, run_adpipe, tmp_path):
+    command = ["train", "boundary-tag", *data(folder), "--out", tmp_path / "model", *QUICK]
+    command += ["--set", "features=length", "--set", "boundary_threshold=0.999"]
+    result = run_adpipe(*command, "--epochs", 5)
+    assert (result.exit_code, "marks no scene boundary" in result.stderr) == (1, True)
+    assert not (tmp_path / "model").exists()
+
+
+@pytest.mark.parametrize("recipe", ["boundary-segment-tag", "segment"])
+def test_a_format_1_model_can_start_a_training(stored, folder, run_json, tmp_path, recipe):  # noqa: F811
+    old = stored / "models" / recipe
+    flags = ["--init", old, "--epochs", 1, "--set", "rate=1e-9", "--runner", "local"]
+    run_json("train", recipe, *data(folder), "--out", tmp_path, *flags)
+    before, after = (ModelFolder.open(Location.of(path)).weights() for path in (old, tmp_path))
+    added = after.keys() - before.keys()
+    assert added and all(abs(after[name]).max() < 1e-6 for name in added)
