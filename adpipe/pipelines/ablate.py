@@ -8,7 +8,12 @@ from adpipe.errors import InputError
 from adpipe.pipelines.options import Observer, RunOptions
 from adpipe.pipelines.train import TrainObserver, checked_truth, chosen_trainer, with_validation
 from adpipe.pipelines.train_request import TrainRequest
-from adpipe.pipelines.training_set import account_for, examples_of, with_pictures
+from adpipe.pipelines.training_set import (
+    account_for,
+    examples_of,
+    inside_their_videos,
+    with_pictures,
+)
 from adpipe.training import splits
 from adpipe.training.example import Example
 from adpipe.training.recipes.structuring import ablation
@@ -48,7 +53,7 @@ def ablate(
         entries, truth, request.catalog, request.store, stored_features(features), (),
         options, extraction,
     )  # fmt: skip
-    examples, _ = with_pictures(examples)
+    examples, _ = with_pictures(inside_their_videos(truth, examples, observer.note))
     account_for(truth, examples, observer.note)
     parts = _parts(examples, request.folds, request.seed)
 

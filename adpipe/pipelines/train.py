@@ -8,6 +8,7 @@ from typing import Any, Protocol
 from adpipe.catalog import list_catalog
 from adpipe.encoders.feature import Device
 from adpipe.errors import InputError
+from adpipe.pipelines.kept_tags import model_tags, tags_to_train, with_kept_tags
 from adpipe.pipelines.options import Observer, RunOptions
 from adpipe.pipelines.train_card import model_card
 from adpipe.pipelines.train_request import (
@@ -16,7 +17,12 @@ from adpipe.pipelines.train_request import (
     definitions,
     initial_model,
 )
-from adpipe.pipelines.training_set import account_for, examples_of, with_pictures
+from adpipe.pipelines.training_set import (
+    account_for,
+    examples_of,
+    inside_their_videos,
+    with_pictures,
+)
 from adpipe.runners.cluster import connected, has_cluster, log_file
 from adpipe.runners.local import local_device
 from adpipe.store.models import ModelFolder
@@ -69,6 +75,8 @@ def train(
     check_out(request)
     entries = list_catalog(request.catalog, skip=[request.store.root]).entries
     truth = checked_truth(request, recipe.task, [entry.video_id for entry in entries])
+    initial_tags = start.tags if start else ()
+    tags = model_tags(truth, initial_tags, request.tags is not None, observer.note)
 
     examples = examples_of(
         entries, truth, request.catalog, request.store, features, recipe.optional_features,
@@ -79,8 +87,8 @@ def train(
 
     with chosen_trainer(request, options, observer) as (trainer, device):
         run = Run(
-            settings, examples, (), request.store, truth.tags, request.seed, start,
-            device, trainer, request.recipe, examples, observer.epoch,
+            settings, examples, (), request.store, tags_to_train(truth, initial_tags),
+            request.seed, start, device, trainer, request.recipe, examples, observer.epoch,
         )  # fmt: skip
         if request.folds:
             metrics["cross_validation"] = _cross_validate(request.recipe, run, request.folds)
@@ -94,6 +102,8 @@ def train(
                 predicted = scoring.predict(request.recipe, model, videos, trainer)
                 metrics[side] = scoring.measure(recipe.task, predicted, run.tags)
 
+    if start:
+        model = with_kept_tags(model, start, tags, recipe.tag_weights)
     card = model_card(request, run, model, defined, metrics | run.speed(), truth, initial)
     folder = ModelFolder.save(request.out, card, model.weights)
     (request.out / README_NAME).write(readme(card).encode(errors="backslashreplace"))
@@ -109,6 +119,7 @@ def _usable(
 ) -> tuple[list[Example], dict[str, Any]]:
     """The examples that the task can use, and the figures of what is lost, which it also notes."""
     losses: dict[str, Any] = {}
+    examples = inside_their_videos(truth, examples, observer.note)
     if task == "scenes":
         examples, lost = with_pictures(examples)
         losses["boundaries_lost"] = lost

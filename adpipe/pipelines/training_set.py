@@ -20,6 +20,9 @@ from adpipe.truth import Truth
 
 READERS = 16
 SHOWN_NAMES = 3
+_OVERRUN_S = 2.0  # marks are rough
+_WORDLESS_S = 30.0  # a video may go on for this long after twice its last word
+_MOST_FRAMES_A_SECOND = 120
 
 
 def examples_of(
@@ -58,6 +61,46 @@ def examples_of(
     return sorted(examples, key=lambda example: example.video.content_hash)
 
 
+def inside_their_videos(
+    truth: Truth, examples: Sequence[Example], note: Callable[[str], None]
+) -> list[Example]:
+    """Leaves out videos whose truth lies mostly past their ends. Raises InputError if half do."""
+    timed = [example for example in examples if example.truth.scenes or example.truth.sponsors]
+    with ThreadPoolExecutor(READERS) as pool:
+        overruns = dict(zip((e.video_id for e in timed), pool.map(_overrun, timed), strict=True))
+    outside = {video_id: found for video_id, found in overruns.items() if found}
+    if outside:
+        worst = max(outside, key=lambda video_id: outside[video_id][0] / outside[video_id][1])
+        end_s, length_s = outside[worst]
+        if end_s > _MOST_FRAMES_A_SECOND * length_s:
+            cause = "Are its times in milliseconds, or a timecode that does not start at 0?"
+        elif end_s > 4 * length_s:
+            cause = "Are its times in frames, or in milliseconds?"
+        else:
+            cause = "Was it made for another cut of the video, or are its times in frames?"
+        message = (
+            f"{truth.location}: lies past the end of {len(outside)} of its {len(timed)} marked "
+            f"videos: {worst} lasts about {length_s:.0f} s, and is marked up to {end_s:.0f} s. "
+            f"{cause} Times must be in seconds."
+        )
+        if 2 * len(outside) >= len(timed):
+            raise InputError(message)
+        note(message)
+    return [example for example in examples if example.video_id not in outside]
+
+
+def _overrun(example: Example) -> tuple[float, float] | None:
+    """The truth's end and the video's length, if most of the marked time is past that."""
+    if length_s := example.read("probe").notes.get("duration_s"):
+        limit_s = length_s + _OVERRUN_S
+    else:
+        length_s = float(example.read("transcript").end_s.max(initial=0))
+        limit_s = 2 * length_s + _WORDLESS_S
+    spans_s = np.array([span[:2] for span in (*example.truth.scenes, *example.truth.sponsors)])
+    is_outside = 2 * np.diff(spans_s.clip(max=limit_s)).sum() < np.diff(spans_s).sum()
+    return (spans_s.max(), length_s) if length_s and is_outside else None
+
+
 def with_pictures(examples: Sequence[Example]) -> tuple[list[Example], float]:
     """Those that have shots, and the share of their true boundaries that is lost in snapping."""
 
@@ -80,7 +123,7 @@ def account_for(truth: Truth, examples: Sequence[Example], note: Callable[[str],
     if not examples:
         raise InputError(f"{truth.location}: this recipe needs pictures; none in {_some(unused)}")
     if unused:
-        note(f"Left out, as unreadable or without pictures: {_some(unused)}")
+        note(f"Left out, as unreadable, without pictures or wrongly timed: {_some(unused)}")
 
 
 def _some(names: Sequence[str]) -> str:

@@ -105,6 +105,8 @@ class Recipe(Generic[S]):
     predictor: Callable[[Model[S], Device], Predictor]
     optional_features: Sequence[str] = ()  # never extracted for it, but used where stored
     takes_initial: bool = False  # `train` starts from `run.initial`; otherwise --init is refused
+    # The weights whose first axis runs through the tags, once or more: --init keeps tags by them.
+    tag_weights: Sequence[str] = ()
 
 
 def get_recipe(name: str) -> Recipe[Any]:

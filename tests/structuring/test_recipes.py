@@ -11,6 +11,7 @@ from adpipe.errors import InputError
 from adpipe.media.jpeg import encode_jpeg
 from adpipe.metrics.records import Scene
 from adpipe.models.shot_cnns import PICTURE_WEIGHTS
+from adpipe.pipelines.kept_tags import with_kept_tags
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.features import FeatureRef, FeatureStore, StoredVideo
 from adpipe.store.formats import digest
@@ -165,6 +166,16 @@ def test_init_carries_each_tag_over_to_another_vocabulary(name, run, ads):
     _, after = trained(name, changed(again, epochs=1, rate=1e-9))
     old, new = before(ads[25].features()), after(ads[25].features())
     np.testing.assert_allclose(new.tag_scores[:, [2, 3, 0]], old.tag_scores, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["boundary-tag", "segment"])
+def test_init_keeps_the_tags_that_it_does_not_train(name, run, ads):
+    (model, before), recipe = trained(name, run), get_recipe(name)
+    again = replace(run, initial=model, tags=("green",))
+    further, _ = trained(name, changed(again, epochs=1, rate=1e-9))
+    after = recipe.predictor(with_kept_tags(further, model, TAGS, recipe.tag_weights), Device())
+    old, new = before(ads[25].features()), after(ads[25].features())
+    np.testing.assert_allclose(new.tag_scores, old.tag_scores, atol=1e-4)
 
 
 def test_init_refuses_a_network_of_another_shape(run):

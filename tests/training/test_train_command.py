@@ -145,3 +145,69 @@ def test_settings_can_come_from_the_file(train, sponsored, tiny_backbone, tmp_pa
     json_of(run_adpipe("--config", tmp_path / "adpipe.toml", "train", "--epochs", 1, "--json"))
     settings = card_in(tmp_path / "model").settings
     assert [settings[n] for n in ("backbone_epochs", "rate_factors", "epochs")] == [1, [0.5, 1], 1]
+
+
+def scaled(rows, factor):
+    cells = (row.split(",") for row in rows)
+    return [f"{video},{int(start) * factor},{int(end) * factor}" for video, start, end in cells]
+
+
+@pytest.mark.parametrize(("factor", "cause"), [(1000, "in milliseconds"), (25, "in frames")])
+def test_truth_in_other_units_is_refused(train, sponsored, tmp_path, factor, cause):
+    result = train(lines=[HEADER, *scaled(sponsored[1], factor)])
+    assert result.exit_code == 2
+    assert all(part in result.stderr for part in ("truth.csv", "video-0000", cause))
+    assert not (tmp_path / "model").exists()
+
+
+def test_a_mark_may_overrun_a_little_and_one_stray_video_is_left_out(train, sponsored):
+    lines = [HEADER, "video-00000,12,21", "video-00001,0,9000", *sponsored[1][2:4]]
+    result = train("--epochs", 1, "--json", lines=lines)
+    assert json_of(result)["left_out"] == 1
+    assert "video-00001.mp4 lasts" in result.stderr
+
+
+def test_a_caption_file_is_only_as_long_as_its_words(train, tmp_path):
+    (tmp_path / "talks").mkdir()
+    (tmp_path / "talks/a.srt").write_text("1\n00:00:01,000 --> 00:00:40,000\nBuy a bike today\n")
+    flags = ["--store", tmp_path / "store", "--init", "starter", "--epochs", 1]
+    for row, is_refused in [("a,30,100", False), ("a,0,32000", True)]:
+        result = train(*flags, recipe="sponsors", lines=[HEADER, row], catalog=tmp_path / "talks")
+        assert ("in milliseconds" in result.stderr) == is_refused, result.stderr
+
+
+@pytest.fixture
+def train_scenes(train, sponsored, tmp_path):
+    def run(tags, *flags, recipe="scenes", unit=1):
+        parts = [f"0,{6 * unit},{tags[0]}", f"{6 * unit},{14 * unit},{tags[1]}"]
+        lines = [f"video-0000{number},{part}" for number in range(4) for part in parts]
+        return train("--epochs", 2, *flags, recipe=recipe, lines=[f"{HEADER},tags", *lines])
+
+    return run
+
+
+def test_scene_truth_in_milliseconds_is_refused_though_it_starts_at_0(train_scenes):
+    result = train_scenes(["day", "night"], unit=1000)
+    assert (result.exit_code, "in milliseconds" in result.stderr) == (2, True)
+
+
+def test_init_keeps_the_tags_that_the_truth_does_not_use(train_scenes, tmp_path):
+    starter = ModelFolder.starter("scenes")
+
+    def weights_of(folder, tag):
+        return folder.weights()["tagger/weight"][folder.card.tags.index(tag)].tolist()
+
+    scored = json_of(train_scenes(["night", "室内"], "--init", "starter", "--folds", 2, "--json"))
+    model = ModelFolder.open(Location.of(tmp_path / "model"))
+    others = [tag for tag in starter.card.tags if tag != "indoor"]
+    assert model.card.tags == ["night", "室内", *others]
+    assert set(scored["cross_validation"]["by_tag"]) == {"night", "室内"}
+    assert all(weights_of(model, tag) == weights_of(starter, tag) for tag in others)
+    assert weights_of(model, "室内") != weights_of(starter, "indoor")
+
+    (tmp_path / "tags.txt").write_text("sky\nnight\nindoor\n")
+    result = train_scenes(["night", "indoor"], "--init", "starter", "--tags", tmp_path / "tags.txt")
+    model = ModelFolder.open(Location.of(tmp_path / "model"))
+    assert model.card.tags == ["sky", "night", "indoor"]
+    assert weights_of(model, "sky") == weights_of(starter, "sky")
+    assert "leaves out 23 of the initial model's tags: outdoor, home" in result.stderr

@@ -118,4 +118,12 @@ def predictor(model: Model[Settings], device: Device) -> Predictor:
     return predict
 
 
-recipe = Recipe("scenes", Settings, lambda settings: FEATURES, train, predictor, takes_initial=True)
+recipe = Recipe(
+    "scenes",
+    Settings,
+    lambda settings: FEATURES,
+    train,
+    predictor,
+    takes_initial=True,
+    tag_weights=[f"tagger/{name}" for name in priors.TAG_ROWS],
+)

@@ -25,7 +25,7 @@ from adpipe.truth.vocabulary import same_tag_key
 _EDGE_CUE, _SPAN_CUE, _KIND, _FORM = 0.18, 0.45, 0.25, 0.5
 _SIGLIP, _DINO, _CONTEXT = 3.0, 2.3, 2.0
 _LEAST_SPREAD = 0.01  # an input that never varied in training must not explode later
-_TAG_ROWS = ("phrases", "weight", "trust", "bias")
+TAG_ROWS = ("phrases", "weight", "trust", "bias")
 
 # A video's pieces, and the first and last piece of each of its scenes.
 Sample = tuple[Pieces, np.ndarray, np.ndarray]
@@ -79,7 +79,7 @@ def tag_rows(
 ) -> Weights:
     """A tagger for `tags`. Those that `earlier` knows carry on, and the rest start zero-shot."""
     rows = {
-        same_tag_key(tag): [earlier[name][number] for name in _TAG_ROWS]
+        same_tag_key(tag): [earlier[name][number] for name in TAG_ROWS]
         for number, tag in enumerate(earlier_tags)
     }
     if new := [tag for tag in tags if same_tag_key(tag) not in rows]:
@@ -88,7 +88,7 @@ def tag_rows(
             rows[same_tag_key(tag)] = [phrase, silent, 0, bias]
     columns = zip(*(rows[same_tag_key(tag)] for tag in tags), strict=True)
     return earlier | {
-        name: np.array(column, np.float32) for name, column in zip(_TAG_ROWS, columns, strict=True)
+        name: np.array(column, np.float32) for name, column in zip(TAG_ROWS, columns, strict=True)
     }
 
 

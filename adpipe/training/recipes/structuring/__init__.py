@@ -41,6 +41,11 @@ def _recipe(*names: Name) -> Recipe[Settings]:
         partial(_train, names),
         partial(Structurer, names),
         takes_initial=True,
+        tag_weights=[
+            f"{name}/head.output.{part}"
+            for name in ("tag", "tagged_segment")
+            for part in ("weight", "bias")
+        ],
     )
 
 
