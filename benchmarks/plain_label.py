@@ -58,8 +58,7 @@ def read_pictures(path, views):
     """The shots with their keyframes, and the tiny pictures of the feature `colours`."""
     capture = cv2.VideoCapture(str(path))
     fps = capture.get(cv2.CAP_PROP_FPS)
-    threshold, window, shortest_s = records.SHOT_DETECTOR
-    detector = scenedetect.AdaptiveDetector(threshold, round(shortest_s * fps), window)
+    detector = scenedetect.AdaptiveDetector(3.5, round(0.6 * fps), window_width=3)
     spans = scenedetect.detect(str(path), detector, start_in_scene=True)
     edges = np.array([(start.frame_num, end.frame_num) for start, end in spans])
     wanted = np.column_stack([edges[:, 0], edges.sum(axis=1) // 2, edges[:, 1] - 1])

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from adpipe.encoders.imagenet import INCEPTION, RESNET50
-from adpipe.media.records import MEL, SAMPLE_RATE, SHOT_DETECTOR
+from adpipe.media.records import MEL, SAMPLE_RATE
 from adpipe.runners.machine import usable_cores
 
 BATCH = 8
@@ -55,11 +55,7 @@ def extract(video: Path, out: Path, tuned: bool) -> None:
 
     from adpipe.media.jpeg import encode_jpeg
 
-    detector = scenedetect.AdaptiveDetector(
-        adaptive_threshold=SHOT_DETECTOR.threshold,
-        window_width=SHOT_DETECTOR.window,
-        min_scene_len=SHOT_DETECTOR.shortest_s,
-    )
+    detector = scenedetect.AdaptiveDetector(3.5, min_scene_len=0.6, window_width=3)
     shots = scenedetect.detect(str(video), detector, start_in_scene=True)
     reader = decord.VideoReader(str(video), width=320, height=180, num_threads=1)
     spans = [(start.frame_num, min(end.frame_num, len(reader))) for start, end in shots]

@@ -1,6 +1,7 @@
 """One timeline for a file's picture and sound, whatever its timestamps do."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import av
 from av.container import InputContainer
@@ -23,14 +24,14 @@ def steady_packets(container: InputContainer, wanted: Sequence[Stream]) -> Itera
     """The packets of these streams, with timestamps that run on across every change of clock."""
     if not may_jump(container):
         read_only(container, *wanted)
-        yield from container.demux(wanted)
+        yield from _demux(container, wanted)
         return
     # Every reader follows both main streams, so that all close a jump by the same amount.
     main = (picture_stream(container), sound_stream(container))
     streams = {stream.index: stream for stream in (*main, *wanted) if stream is not None}
     read_only(container, *streams.values())
     splicer = Splicer((container.start_time or 0) / av.time_base)
-    for packet in container.demux(list(streams.values())):
+    for packet in _demux(container, list(streams.values())):
         stream, tick_s = packet.stream, float(packet.stream.time_base or 1)
         if packet.dts is not None:
             length_s = (packet.duration or 0) * tick_s
@@ -42,6 +43,12 @@ def steady_packets(container: InputContainer, wanted: Sequence[Stream]) -> Itera
             packet.pts += round(splicer.offset_s(stream.index) / tick_s)
         if stream in wanted:
             yield packet
+
+
+def _demux(container: InputContainer, streams: Sequence[Stream]) -> Iterator[av.Packet]:
+    # After its last packet, PyAV may try to flush a stream that appeared midway, and fail.
+    with suppress(IndexError):
+        yield from container.demux(streams)
 
 
 class Splicer:

@@ -36,13 +36,13 @@ class ShotPacker:
         self._begin_chunk()
 
     def push(self, frame: Frame) -> Iterator[ShotChunk]:
-        if shot := self._finder.push(frame):
+        for shot in self._finder.push(frame):
             self._add(shot)
             if len(self._spans) == SHOTS_A_CHUNK:
                 yield self._chunk(last=False)
 
     def finish(self) -> ShotChunk:
-        if shot := self._finder.finish():
+        for shot in self._finder.finish():
             self._add(shot)
         return self._chunk(last=True)
 

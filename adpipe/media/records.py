@@ -14,14 +14,6 @@ DECODERS = {
 }
 
 
-class ShotDetector(NamedTuple):
-    """PySceneDetect's adaptive detector, with its best settings on published sets."""
-
-    threshold: float = 3.5
-    window: int = 3
-    shortest_s: float = 0.6
-
-
 class Mel(NamedTuple):
     window: int = 512
     hop: int = 256
@@ -41,7 +33,6 @@ class View(NamedTuple):
     middle_only: bool = False
 
 
-SHOT_DETECTOR = ShotDetector()
 MEL = Mel()
 SMALL_VIEW = View(320, 180)  # a quarter of 720p, as in the structuring paper
 SQUARE_VIEW = View(224, 224, middle_only=True)
@@ -101,7 +92,7 @@ class ShotChunk(Chunk):
     start_s: np.ndarray
     end_s: np.ndarray
     thumbnails: list[bytes]
-    # For each view, uint8 (shots, 3, height, width, 3): the first, middle and last frame.
+    # For each view, uint8 (shots, 3, height, width, 3): frames at its start, middle and end.
     # The second axis is 1 for a `middle_only` view.
     keyframes: dict[View, np.ndarray] = field(default_factory=dict)
     mel: np.ndarray | None = None  # float16 (shots, bands, steps), decibels

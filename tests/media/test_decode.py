@@ -5,13 +5,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scenedetect import AdaptiveDetector, FrameTimecode
 
 from adpipe.encoders.mel import mel_filters
 from adpipe.errors import BadFile
 from adpipe.media.frames import Frame
 from adpipe.media.records import SAMPLE_RATE, SMALL_VIEW, FrameChunk, Needs, SoundChunk, WordChunk
-from adpipe.media.shots import OpenShot, QuickDetector
+from adpipe.media.shots import OpenShot
 from adpipe.media.sound import SoundCutter
 from tests.media.decoding import decoded, ffmpeg
 from tests.videos import make_video, shot_picture
@@ -27,15 +26,6 @@ def test_cuts_are_exact_to_the_frame(video):
     result = decoded(video)
     assert result.cuts == [1.04, 3.16]
     assert (result.shots.start_s[0], result.shots.end_s[-1]) == (0, 6.0)
-
-
-def test_the_quick_detector_scores_as_pyscenedetect_does():
-    ours, stock = QuickDetector(), AdaptiveDetector()
-    for index in range(4):
-        time, rgb = FrameTimecode(index, 25.0), shot_picture(0, index, (96, 54))
-        ours.process_frame(time, rgb)
-        stock.process_frame(time, np.ascontiguousarray(rgb[..., ::-1]))
-        assert ours._frame_score == pytest.approx(stock._frame_score)
 
 
 def test_keyframes_come_from_their_own_shot(video):
@@ -204,8 +194,8 @@ def test_limits_are_refused_before_decoding(tmp_path):
 @given(st.integers(1, 3000), st.sampled_from([(16, 16), (2048, 1152)]))
 def test_the_middle_frame_is_within_a_sixteenth_of_the_shot(count, size):
     image = av.VideoFrame(*size)
-    shot = OpenShot(0.0, Frame(0, 1, image))
-    for number in range(1, count):
+    shot = OpenShot(0.0)
+    for number in range(count):
         shot.push(Frame(number, number + 1, image))
     first, middle, last = shot.close(count).keyframes
     assert (first.start_s, last.end_s) == (0, count)

@@ -180,6 +180,10 @@ def test_the_reported_files(shared_data):
     assert seen("constant-luminance.mp4").probe.duration_s == pytest.approx(5)
     hdr, sdr = (pictures(seen(name))[2][:3].astype(int) for name in ("hdr-pq.mp4", "plain.mp4"))
     assert np.abs(hdr - sdr).mean() < 7
-    assert seen("portrait-with-bars.mp4").cuts == seen("portrait.mp4").cuts
+    cuts = seen("portrait.mp4").cuts
+    assert (seen("portrait-with-bars.mp4").cuts, len(cuts)) == (cuts, 13)
+    assert seen("camera-flash.mp4").cuts == []
+    for name in ("dissolve.mp4", "through-white.mp4", "wipe.mp4"):
+        assert seen(name).cuts == [pytest.approx(4.5, abs=0.5)], name
     for name in ("out-of-phase.mp3", "speech-on-second-mono-track.mkv"):
         assert sound(folder / name)[6 * SAMPLE_RATE : 24 * SAMPLE_RATE].std() > 0.03

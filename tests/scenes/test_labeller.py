@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import adpipe
 from adpipe.encoders import get_feature, siglip_text
 from adpipe.encoders.feature import Device, FeatureSettings
-from adpipe.models.scenes.transitions import SLIVER_S
+from adpipe.models.scenes.pieces import SLIVER_S
 from adpipe.stages.label_scenes import SceneLabeller, scene_inputs
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.models import ModelFolder

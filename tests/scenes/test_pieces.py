@@ -13,29 +13,11 @@ def with_pictures(features, pictures):
     return features | {"colours": replace(features["colours"], values=pictures.astype(np.uint8))}
 
 
-def dissolving(length_s, middle_s):
-    """One shot that passes from one place to another in 0.6 s."""
-    features = footage([1], length_s)
-    mix = np.clip((features["colours"].start_s - middle_s) / 0.6 + 0.5, 0, 1)[:, None, None, None]
-    return with_pictures(features, (1 - mix) * picture_of(1) + mix * picture_of(2))
-
-
-@pytest.mark.parametrize(("length_s", "middle_s"), [(6, 2.0), (500, 199.9), (500, 431.0)])
-def test_a_dissolve_splits_its_shot(length_s, middle_s):
-    edges_s = Pieces.of(dissolving(length_s, middle_s)).edges_s
-    assert edges_s == pytest.approx([0, middle_s, length_s], abs=0.25)
-
-
-def test_each_part_of_a_split_shot_has_its_own_keyframes():
-    features = dissolving(6, 2.0)
-    features["dino"].values[0] = np.eye(3, 384)
-    pieces = Pieces.of(features)
-    np.testing.assert_allclose(pieces.dino[:, :3], [[1, 0, 0], [0, 0.707, 0.707]], atol=1e-3)
-    assert pieces.has_middle.tolist() == [False, True]
-
-
-def test_a_change_just_after_a_cut_splits_nothing():
-    assert len(Pieces.of(dissolving(6, 0.5))) == 1
+def test_a_change_of_colour_does_not_split_a_shot():
+    features = footage([1], 6)
+    late = (features["colours"].start_s > 3)[:, None, None, None]
+    changing = with_pictures(features, np.where(late, picture_of(2), picture_of(1)))
+    assert Pieces.of(changing).edges_s.tolist() == [0, 6]
 
 
 def test_a_sliver_of_a_shot_joins_its_neighbour():

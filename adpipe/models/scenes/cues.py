@@ -54,8 +54,9 @@ def _timing(pieces: Pieces, doubt: np.ndarray) -> list[np.ndarray]:
     shorter_s = np.minimum(before_s, after_s)
     lengths = [*map(_against_usual, (before_s, after_s, shorter_s)), _held(shorter_s)]
     near_the_end = np.exp((pieces.edges_s[1:] - pieces.edges_s[-1]) / 4)
-    is_gradual = np.append(np.diff(pieces.shot) == 0, False)
-    return [*(doubt * length for length in lengths), near_the_end, is_gradual]
+    # Stored models have a weight for an edge inside a shot. No edge lies inside one.
+    is_inside = np.zeros(len(pieces))
+    return [*(doubt * length for length in lengths), near_the_end, is_inside]
 
 
 def _montage(breaks: np.ndarray, quick: np.ndarray) -> list[np.ndarray]:

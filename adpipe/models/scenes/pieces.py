@@ -1,33 +1,37 @@
-"""A video as pieces: its shots, split again at gradual transitions. A scene is a run of pieces."""
+"""A video as pieces: its shots, with the briefest joined to others. A scene is a run of pieces."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import pairwise
 
+import cv2
 import numpy as np
 
 from adpipe.models.scenes.concepts import unit
-from adpipe.models.scenes.palettes import shares, tint_bins, without_bars
-from adpipe.models.scenes.transitions import piece_edges
 from adpipe.store.feature_rows import FeatureRows
 
 FEATURES = ("siglip", "dino", "colours")
+SLIVER_S = 0.4  # a shorter shot joins its neighbour
+
+# Steps of CIELAB's a and b. They are finest near grey, where most footage lies.
+_TINT_STEPS = np.array([1.5, 4.5, 7.5, 10.5, 14.5, 19.5, 26.5, 35.5, 48.5])
+_BLACK = 20
+_LEAST_LIT = 0.15  # with less of the frame lit, the video is dark, not framed in black
 
 
 @dataclass(frozen=True)
 class Pieces:
-    """A row a piece. The parts of a split shot share its `siglip`."""
+    """A row a piece. Its embeddings are those of the shot at its middle."""
 
     edges_s: np.ndarray  # (pieces + 1,)
-    shot: np.ndarray
-    has_middle: np.ndarray  # it holds the frame that `siglip` saw
     siglip: np.ndarray
-    dino: np.ndarray  # the mean of its own keyframes, or else the nearest one
+    dino: np.ndarray  # the mean of the shot's keyframes
     tint: np.ndarray  # square roots of a colour histogram, so that products are overlaps
 
     def __len__(self) -> int:
-        return len(self.shot)
+        return len(self.siglip)
 
     @property
     def lengths_s(self) -> np.ndarray:
@@ -40,25 +44,42 @@ class Pieces:
     @staticmethod
     def of(features: Mapping[str, FeatureRows]) -> Pieces:
         """The video has at least one shot."""
-        shots, colours = features["siglip"], features["colours"]
-        colours = replace(colours, values=without_bars(colours.values))
-        edges_s = piece_edges(shots, colours)
-        starts_s, ends_s = edges_s[:-1, None], edges_s[1:, None]
+        shots = features["siglip"]
+        edges_s = _edges_s(shots)
         shot = np.searchsorted(shots.start_s[1:], (edges_s[:-1] + edges_s[1:]) / 2, "right")
-        keyframes_s = np.linspace(shots.start_s[shot], shots.end_s[shot], 3, axis=1)
-        away_s = np.abs(keyframes_s - keyframes_s.clip(starts_s, ends_s))
-        own = away_s <= away_s.min(axis=1, keepdims=True)
-        steps = np.searchsorted(colours.start_s, edges_s)
         return Pieces(
             edges_s,
-            shot,
-            has_middle=own[:, 1],
             siglip=shots.values[shot].astype(np.float32),
-            dino=unit((features["dino"].values[shot] * own[..., None]).sum(1, dtype=np.float32)),
-            tint=np.sqrt(shares(tint_bins(colours.values), steps[:-1], steps[1:])),
+            dino=unit(features["dino"].values[shot].sum(1, dtype=np.float32)),
+            tint=np.sqrt(_tint_shares(features["colours"], edges_s)),
         )
 
 
 def log_length(lengths_s: np.ndarray) -> np.ndarray:
     """Within the lengths that ads have, so that a long video's cues stay in the trained range."""
     return np.log(np.clip(lengths_s, 0.5, 30))
+
+
+def _edges_s(shots: FeatureRows) -> np.ndarray:
+    edges_s = [shots.start_s[0]]
+    for end_s in shots.end_s:
+        if min(end_s - edges_s[-1], shots.end_s[-1] - end_s) >= SLIVER_S:
+            edges_s.append(end_s)
+    return np.array([*edges_s, shots.end_s[-1]])
+
+
+def _tint_shares(colours: FeatureRows, edges_s: np.ndarray) -> np.ndarray:
+    """(pieces, bins), of colour apart from light: it changes less between angles on one place."""
+    pixels = colours.values.reshape(len(colours), -1, 3)
+    # Pixels that are nearly always black would make all pieces alike.
+    lit = (pixels.max(axis=2) > _BLACK).mean(axis=0) > 0.1
+    pixels = pixels[:, lit] if lit.mean() > _LEAST_LIT else pixels
+    lab: np.ndarray = cv2.cvtColor(np.ascontiguousarray(pixels), cv2.COLOR_RGB2LAB)
+    steps = [*-_TINT_STEPS[::-1], *_TINT_STEPS]
+    tint: np.ndarray = np.searchsorted(steps, np.arange(256) - 128).astype(np.uint16)
+    bins = tint[lab[..., 1]] * (len(steps) + 1) + tint[lab[..., 2]]
+    counts = [
+        np.bincount(bins[first:after].ravel(), minlength=(len(steps) + 1) ** 2)
+        for first, after in pairwise(np.searchsorted(colours.start_s, edges_s).tolist())
+    ]
+    return (counts / np.maximum(np.sum(counts, axis=1, keepdims=True), 1)).astype(np.float32)

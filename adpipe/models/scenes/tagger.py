@@ -12,7 +12,6 @@ from adpipe.models.scenes.span_scorer import Standardise
 
 _TRUST, _TRUST_SPREAD = 1.8, 0.5  # the prior on the weight of the zero-shot answer
 _CONTEXT_S = 30.0  # on each side of a scene: all of an ad
-_UNSEEN = 0.1  # the weight of a piece that does not hold the frame which `siglip` saw
 
 
 class SceneSummary(NamedTuple):
@@ -53,7 +52,7 @@ def summarise(
     pieces: Pieces, first: np.ndarray, last: np.ndarray, concepts: Concepts, phrases: np.ndarray
 ) -> SceneSummary:
     """Of the scenes that run from each `first` piece to each `last`: one or more."""
-    weights = np.sqrt(pieces.lengths_s) * np.where(pieces.has_middle, 1, _UNSEEN)
+    weights = np.sqrt(pieces.lengths_s)
     matches, kinds = pieces.siglip @ phrases.T, concepts.kind_matches(pieces.siglip)
     places = np.sqrt(concepts.place_chances(pieces.siglip))
     rows = [

@@ -53,7 +53,7 @@ class NearPrior(Objective):
     # The prior's precision, shared out among the videos: one figure, or one for each output.
     firmness: np.ndarray
     rate: ClassVar[float]
-    revision = 5  # raise it when a cue, a summary or a network changes
+    revision = 6  # raise it when a cue, a summary or a network changes
 
     def reads(self) -> Sequence[str]:
         return FEATURES
