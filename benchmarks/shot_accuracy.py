@@ -35,7 +35,8 @@ TRANSITIONS = [
 ]
 CLIPS, SHOTS_A_CLIP, FPS, SIZE = 16, 12, 25, (320, 180)
 SLACK_S = 0.08  # around a gradual transition. A cut must be exact.
-MOST_FRAMES = 7200
+MOST_FRAMES = 5800
+RENUMBER = f"settb=1/{FPS},setpts=N"
 
 
 def split_ads(data):
@@ -117,12 +118,10 @@ def render(parts, marks, clip):
             ]
         for n, (start_s, end_s, name) in enumerate(marks, 1):
             join = f"xfade={name}:{end_s - start_s:.2f}:{start_s:.2f}"
-            if name == "cut":
-                join = f"concat,setpts=N/{FPS}/TB,fps={FPS}"
-            # xfade may leave a frame too many.
-            graph.append(
-                f"[v{n - 1}]trim=end_frame={round(end_s * FPS)}[t{n}];[t{n}][{n}]{join}[v{n}]"
-            )
+            # These filters may end a frame early or late, so each join starts from a true count.
+            exact = f"tpad=stop=2:stop_mode=clone,trim=end_frame={round(end_s * FPS)},{RENUMBER}"
+            join = f"concat,{RENUMBER}" if name == "cut" else join
+            graph.append(f"[v{n - 1}]{exact}[t{n}];[t{n}][{n}]{join}[v{n}]")
         output = ["-map", f"[v{len(marks)}]", "-pix_fmt", "yuv420p", "-preset", "veryfast", clip]
         command = ["ffmpeg", "-v", "error", *inputs, "-filter_complex", ";".join(graph), *output]
         subprocess.run(command, check=True)

@@ -227,7 +227,7 @@ class Editor:
         targets[np.array([max(step.jumps, default=(0,))[0] < 3 for step in steps]), 0] = 0
         is_unsure = np.diff(np.cumsum(labels == UNSURE)[numbers], prepend=0) > 0
         targets[is_unsure] = np.nan
-        return find_cues(steps), targets
+        return find_cues(steps).inputs, targets
 
 
 def there_and_back(numbers, count, rng):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import islice, takewhile
 
 import av
+import cv2
 import numpy as np
 
 from adpipe.errors import BadFile
@@ -32,7 +33,7 @@ def survey(file: MediaFile, duration_s: float, beat: Callable[[], None]) -> Look
                 (image.height, image.width) if frame.turns % 2 else (image.width, image.height)
             )
             scale = scale or Scaler(*fit_inside(*upright, *_BOX), Look(), "POINT")
-            is_lit = (scale(frame) > _LIT) @ np.ones(3, bool)
+            is_lit = cv2.inRange(scale(frame), np.zeros(3), np.full(3, _LIT, float)) == 0
             lit = is_lit if lit is None else lit | is_lit
             shares = picture_shares(lit)
             if image.color_trc in HDR_CURVES:

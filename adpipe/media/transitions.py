@@ -6,7 +6,7 @@ convolutions reads them. `benchmarks/train_transitions.py` makes its weights.
 
 from collections.abc import Mapping, Sequence
 from functools import cache
-from itertools import product, starmap
+from itertools import pairwise, product, starmap
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,6 +28,8 @@ _NEIGHBOURS = 5  # frames on each side, against which a jump stands out
 _CHANGED, _LEAST_CHANGE, _PLAIN_JUMP = 16, 3, 15  # of 255
 _PLAIN_RATIO = 4  # of a jump to any near it
 _ALIKE = 0.85  # a correlation
+_SWING, _STEADY = 3, 8  # steps to each side of a swing: its ends, and the views beyond them
+_LEAST_SWING = 0.45  # by which the ends overlap less in colour than each does with its view
 _FLASH = 4  # a picture that is back within this many steps never left
 
 
@@ -37,6 +39,14 @@ class Step(NamedTuple):
     # How much each frame since the last step differs from the one before it, and its time.
     jumps: list[tuple[float, float]]
     frame: Frame | None
+
+
+class Cues(NamedTuple):
+    """A row a step."""
+
+    inputs: np.ndarray  # the network's, float32
+    palettes: np.ndarray
+    jumps: np.ndarray
 
 
 class Stepper:
@@ -61,8 +71,8 @@ class Stepper:
 
 def transition_chances(steps: Sequence[Step]) -> np.ndarray:
     """(steps, 2): that a cut lies among each step's jumps, and that its picture is a blend."""
-    weights = _weights()
-    hidden = np.maximum(find_cues(steps) @ weights["in.weight"][..., 0].T + weights["in.bias"], 0)
+    weights, cues = _weights(), find_cues(steps)
+    hidden = np.maximum(cues.inputs @ weights["in.weight"][..., 0].T + weights["in.bias"], 0)
     for layer, dilation in enumerate(DILATIONS):
         padded = np.zeros((len(steps) + 2 * dilation, hidden.shape[1]), np.float32)
         padded[dilation:-dilation] = hidden
@@ -71,26 +81,50 @@ def transition_chances(steps: Sequence[Step]) -> np.ndarray:
         hidden += np.maximum(taps.reshape(len(steps), -1) @ kernel.T + weights[f"{layer}.bias"], 0)
     logits = hidden @ weights["out.weight"][..., 0].T + weights["out.bias"]
     chances = (1 + np.tanh(logits / 2)) / 2
-    _overrule_cuts(steps, chances[:, 0])
+    cut, blend = chances.T
+    # Unsure which of the two a lone step is, the network may be sure that it is one of them.
+    is_lone = (cut > 0.2) & (np.maximum(np.roll(blend, 1), np.roll(blend, -1)) < 0.3)
+    cut[is_lone], blend[is_lone] = (cut + blend)[is_lone].clip(max=1), 0
+    _overrule_cuts(steps, cues.jumps, cut)
+    _add_swings(steps, cues.palettes, cut, blend)
     return chances
+
+
+def _add_swings(
+    steps: Sequence[Step], palettes: np.ndarray, cut: np.ndarray, blend: np.ndarray
+) -> None:
+    """A whip pan, a zoom or a graphic that leads from one steady view to quite another."""
+    now = np.arange(_STEADY, len(steps) - _STEADY)
+    views = [palettes[now + offset] for offset in (-_STEADY, -_SWING, _SWING, _STEADY)]
+    before, across, after = (np.vecdot(*pair) for pair in pairwise(views))
+    swing = np.minimum(before, after) - across
+    for n in now[np.argsort(-swing)[: np.sum(swing > _LEAST_SWING)]]:
+        near, first = slice(n - 2 * _SWING, n + 2 * _SWING + 1), n - _SWING
+        is_found = cut[near].max() >= 0.5 or blend[near].max() >= 0.9
+        if not is_found and not are_alike(steps[first], steps[n + _SWING]):
+            moves = np.array(
+                [sum(size for size, _ in s.jumps) for s in steps[first:][: 2 * _SWING + 1]]
+            )
+            fast = first + np.flatnonzero(moves >= moves.max() / 2)
+            (cut if len(fast) == 1 else blend)[fast[0] : fast[-1] + 1] = 1
 
 
 def are_alike(one: Step, other: Step) -> bool:
     """Nearly the same picture, in any light."""
     if cv2.norm(one.picture, other.picture, cv2.NORM_L1) < _LEAST_CHANGE * one.picture.size:
         return True
-    first, second = ((s.picture - s.picture.mean(axis=(0, 1))).ravel() for s in (one, other))
+    first, second = ((s.picture - cv2.mean(s.picture)[:3]).ravel() for s in (one, other))
     return first @ second > _ALIKE * np.linalg.norm(first) * np.linalg.norm(second)
 
 
-def _overrule_cuts(steps: Sequence[Step], chances: np.ndarray) -> None:
+def _overrule_cuts(steps: Sequence[Step], jumps: np.ndarray, chances: np.ndarray) -> None:
     """Plain cases are not left to the network, which may never have seen such pictures."""
-    size, _, rival = _largest_jumps(steps).T[:3]
+    size, _, rival = jumps.T[:3]
     is_plain = size > np.maximum(_PLAIN_JUMP, _PLAIN_RATIO * rival)
     for n in np.flatnonzero((size > 0) & (is_plain | (chances > 0.1))):
         if size[n] < _PLAIN_JUMP and are_alike(steps[n - 1], steps[n]):
             chances[n] = 0
-        elif is_plain[n]:
+        elif is_plain[n] and chances[n] < 0.5:
             pairs = product(steps[max(n - _FLASH, 0) : n], steps[n : n + _FLASH])
             chances[n] = max(chances[n], not any(starmap(are_alike, pairs)))
 
@@ -101,8 +135,8 @@ def _weights() -> Mapping[str, np.ndarray]:
     return {name: values.astype(np.float32) for name, values in stored.items()}
 
 
-def find_cues(steps: Sequence[Step]) -> np.ndarray:
-    """float32 (steps, cues). Each span of time is centred on its step."""
+def find_cues(steps: Sequence[Step]) -> Cues:
+    """Each span of time is centred on its step."""
     pictures = np.array([step.picture for step in steps])
     count, height, width, _ = pictures.shape
     strip = pictures.reshape(-1, width, 3)  # OpenCV takes all the steps as one tall picture
@@ -118,9 +152,12 @@ def find_cues(steps: Sequence[Step]) -> np.ndarray:
     for rows in (light, edges):
         products = rows @ rows.T / rows.shape[1]
         cues += _blending(products, before, now, after)
-    for rows in _palettes(strip, count):
+    palettes, jumps = _palettes(strip, count), _largest_jumps(steps)
+    for rows in palettes:
         cues.append(np.log(1.01 - (rows @ rows.T)[before, after]) / 2 + 1)
-    return np.hstack([*cues, *_replacing(grey, before, after), _spikes(steps)], dtype=np.float32)
+    against = np.column_stack([jumps[:, 1:], np.full(count, 6)])
+    cues += [*_replacing(grey, before, after), np.log((jumps[:, :1] + 1) / (against + 1))]
+    return Cues(np.hstack(cues, dtype=np.float32), palettes[1], jumps)
 
 
 def _blending(
@@ -178,11 +215,6 @@ def _replacing(grey: np.ndarray, before: np.ndarray, after: np.ndarray) -> list[
         np.log((mean(to_first) + mean(to_last) + 1) / distance)[:, 1:] * 3,
         (mean(cv2.min(to_first, to_last)) / distance)[:, 1:].clip(0, 1.5) * 4 - 1,
     ]
-
-
-def _spikes(steps: Sequence[Step]) -> np.ndarray:
-    size, others = np.hsplit(_largest_jumps(steps), [1])
-    return np.log((size + 1) / (np.column_stack([others, np.full(len(steps), 6)]) + 1))
 
 
 def _largest_jumps(steps: Sequence[Step]) -> np.ndarray:
