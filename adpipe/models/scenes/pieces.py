@@ -13,7 +13,7 @@ from adpipe.models.scenes.concepts import unit
 from adpipe.store.feature_rows import FeatureRows
 
 FEATURES = ("siglip", "dino", "colours")
-SLIVER_S = 0.4  # a shorter shot joins its neighbour
+SLIVER_S = 0.6  # a shorter shot joins the neighbour that it is more like
 
 # Steps of CIELAB's a and b. They are finest near grey, where most footage lies.
 _TINT_STEPS = np.array([1.5, 4.5, 7.5, 10.5, 14.5, 19.5, 26.5, 35.5, 48.5])
@@ -23,7 +23,7 @@ _LEAST_LIT = 0.15  # with less of the frame lit, the video is dark, not framed i
 
 @dataclass(frozen=True)
 class Pieces:
-    """A row a piece. Its embeddings are those of the shot at its middle."""
+    """A row a piece. Its embeddings are those of its longest shot."""
 
     edges_s: np.ndarray  # (pieces + 1,)
     siglip: np.ndarray
@@ -45,12 +45,15 @@ class Pieces:
     def of(features: Mapping[str, FeatureRows]) -> Pieces:
         """The video has at least one shot."""
         shots = features["siglip"]
-        edges_s = _edges_s(shots)
-        shot = np.searchsorted(shots.start_s[1:], (edges_s[:-1] + edges_s[1:]) / 2, "right")
+        looks = unit(features["dino"].values.sum(1, dtype=np.float32))
+        firsts = _first_shots(shots, np.vecdot(looks[:-1], looks[1:]))
+        lengths_s = shots.end_s - shots.start_s
+        shot = [a + lengths_s[a:b].argmax() for a, b in pairwise([*firsts, len(shots)])]
+        edges_s = np.append(shots.start_s[firsts], shots.end_s[-1])
         return Pieces(
             edges_s,
             siglip=shots.values[shot].astype(np.float32),
-            dino=unit(features["dino"].values[shot].sum(1, dtype=np.float32)),
+            dino=looks[shot],
             tint=np.sqrt(_tint_shares(features["colours"], edges_s)),
         )
 
@@ -60,12 +63,14 @@ def log_length(lengths_s: np.ndarray) -> np.ndarray:
     return np.log(np.clip(lengths_s, 0.5, 30))
 
 
-def _edges_s(shots: FeatureRows) -> np.ndarray:
-    edges_s = [shots.start_s[0]]
-    for end_s in shots.end_s:
-        if min(end_s - edges_s[-1], shots.end_s[-1] - end_s) >= SLIVER_S:
-            edges_s.append(end_s)
-    return np.array([*edges_s, shots.end_s[-1]])
+def _first_shots(shots: FeatureRows, likeness: np.ndarray) -> list[int]:
+    """Cuts are taken from the starkest down, unless one would leave a sliver."""
+    near = np.searchsorted(shots.start_s, shots.start_s[:, None] + [-SLIVER_S, SLIVER_S])
+    is_first = np.arange(len(shots)) == 0
+    for shot in np.argsort(likeness, kind="stable") + 1:
+        has_room = shots.end_s[-1] - shots.start_s[shot] >= SLIVER_S
+        is_first[shot] = has_room and not is_first[slice(*near[shot])].any()
+    return np.flatnonzero(is_first).tolist()
 
 
 def _tint_shares(colours: FeatureRows, edges_s: np.ndarray) -> np.ndarray:
