@@ -1,9 +1,9 @@
 """Both papers on the shared data: four structuring recipes, two ablations, two sponsor recipes.
 
-    python -m benchmarks.papers DATA [--work DIR] [--only PART]... [--set KEY=VALUE]...
+    python -m benchmarks.papers DATA [--work DIR] [--only PART]... [--seed N] [--set KEY=VALUE]...
 
 DATA holds ads/. Features and fits are kept in DIR, so a second run resumes. The structuring
-networks are scaled down to suit one CPU core; `--set` changes that, as it does for `adpipe train`.
+recipes run at their defaults; `--seed` and `--set` are as for `adpipe train`.
 It needs the extras [ocr] and [dev]: the OCR weights are those in the rapidocr wheel.
 """
 
@@ -28,13 +28,12 @@ from adpipe.store.location import Location
 from tests.ocr_models import build_ocr_models
 
 RECIPES = ("boundary-tag", "segment-tag", "segment", "boundary-segment-tag")
-SCALED_DOWN = ("hidden=32", "picture_size=16", "batch_size=16", "patience=5", "epochs=60")
 FOLDS = 5
 
 
 def frozen_recipes(request, options):
-    """The four recipes on resnet50, inception and length: five folds"""
-    settings = [*request.settings, "features=resnet50,inception,length"]
+    """The four recipes on resnet50 and length: five folds"""
+    settings = [*request.settings, "features=resnet50,length"]
     request = replace(request, settings=settings, folds=FOLDS)
     print_recipes(request, options, "cross_validation")
 
@@ -105,12 +104,13 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir(), "adpipe-papers"))
     parser.add_argument("--only", action="append", choices=[*parts, "sponsors"])
+    parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     arguments = parser.parse_args()
     ads, work = Location.of(arguments.data / "ads"), arguments.work.resolve()
     request = TrainRequest(
         RECIPES[0], ads / "videos", ads / "truth.json", FeatureStore(Location.of(work / "store")),
-        out=None, tags=ads / "label_id.txt", settings=[*SCALED_DOWN, *arguments.set],
+        out=None, tags=ads / "label_id.txt", settings=arguments.set, seed=arguments.seed,
     )  # fmt: skip
 
     for name in arguments.only or [*parts, "sponsors"]:
