@@ -4,11 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from adpipe.errors import AdpipeError
+from adpipe.releases import __version__ as __version__
 
 if TYPE_CHECKING:
     from adpipe.api import Labels, features, label
 
-__version__ = "0.2.0"
 __all__ = ["AdpipeError", "Labels", "features", "label"]
 
 

@@ -5,35 +5,29 @@ from __future__ import annotations
 import os
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from adpipe.catalog import entry_for_file
-from adpipe.encoders import get_feature
-from adpipe.encoders.feature import FeatureSettings
 from adpipe.errors import BadFile, InputError
-from adpipe.pipelines.options import RunOptions
-from adpipe.pipelines.setup import LabelChoices, settle
+from adpipe.inputs.catalogs import entry_for_file
+from adpipe.pipelines.settle import settle
 from adpipe.privacy import environment, quiet_settings
-from adpipe.runners import local
-from adpipe.stages.records import Job
-from adpipe.stages.work import Sources, missing, stored_refs
+from adpipe.runners.machine import local_device
+from adpipe.settings import Settings
+from adpipe.stages.keys import Sources, keys_of
+from adpipe.stages.plan import with_threads
+from adpipe.stages.read import MediaCopy, fetch_captions
+from adpipe.stages.records import Job, Outcome
+from adpipe.stages.video import label_video
 from adpipe.store.feature_rows import FeatureRows
-from adpipe.store.features import FeatureStore
 from adpipe.store.index import CatalogIndex
 from adpipe.store.location import Location
-from adpipe.store.rows import Segment, Shot, Sponsor, Tag, TranscriptLine
-from adpipe.store.tables import Tables
+from adpipe.tasks import get_task
+from adpipe.tasks.scenes.labelling import Segment, Shot, Tag
+from adpipe.tasks.sponsors.labelling import Sponsor, TranscriptLine
+from adpipe.tasks.tables import open_tables
 
 Path = str | os.PathLike[str]
-
-_ROW_TYPES = {
-    "shots": Shot,
-    "segments": Segment,
-    "tags": Tag,
-    "sponsors": Sponsor,
-    "transcripts": TranscriptLine,
-}
 
 
 @dataclass(frozen=True)
@@ -69,34 +63,35 @@ def label(
     Raises AdpipeError, which names the file and the cause.
     """
     location = Location.of(path)
-    entry = entry_for_file(location)
-    files = {"tags": tags, "brands": brands, "store": store}
-    choices = LabelChoices(
-        str(location),
-        tasks=(tasks,) if isinstance(tasks, str) else tuple(tasks),
-        models=tuple(os.fspath(model) for model in models),
-        **{name: os.fspath(file) for name, file in files.items() if file},  # type: ignore[arg-type]
-    )
+    job = Job(entry_for_file(location))
+    files = {"catalog": path, "tags": tags, "brands": brands, "store": store}
+    flags: dict[str, Any] = {name: os.fspath(file) for name, file in files.items() if file}
+    flags |= {"tasks": [tasks] if isinstance(tasks, str) else tasks}
+    flags |= {"models": [os.fspath(model) for model in models]}
     with environment(quiet_settings()), tempfile.TemporaryDirectory(prefix="adpipe-") as scratch:
-        work, _ = settle(Tables(Location.of(scratch)), None, choices, RunOptions())
-        work.store.create()
-        for doubted in (False, True):
-            reports = list(local.run(work, [[Job(entry, Sources(), doubted=doubted)]], device))
-            outcome = next(outcome for report in reports for outcome in report.outcomes)
-            if not outcome.failure or outcome.failure.kind != "lost":
-                break
+        settings, _ = settle(open_tables(Location.of(scratch)), None, **flags)
+        settings.store.create()
+        here = local_device(device)
+        [job] = with_threads([job], here.threads)
+        outcome = label_video(job, settings, here)
+        if outcome.failure and outcome.failure.kind == "lost":
+            outcome = label_video(replace(job, doubted=True), settings, here)
     if outcome.failure:
         error = BadFile(f"{location}: {outcome.failure.cause}")
         if outcome.failure.traceback:
             error.add_note(outcome.failure.traceback)
         raise error
-    found: dict[str, Any] = dict(outcome.facts)
-    for result in outcome.results.values():
+    return _labels(outcome)
+
+
+def _labels(outcome: Outcome) -> Labels:
+    found = dict(outcome.facts)
+    for task, result in outcome.results.items():
+        found |= result.columns
         for table, columns in result.tables.items():
-            found[table] = [_ROW_TYPES[table](*row) for row in zip(*columns.values(), strict=True)]
-        if result.sponsor_status:
-            found["sponsor_status"] = result.sponsor_status
-    return Labels(**found)
+            row_type = get_task(task).tables[table]
+            found[table] = [row_type(*row) for row in zip(*columns.values(), strict=True)]
+    return Labels(**{f.name: found[f.name] for f in fields(Labels) if f.name in found})
 
 
 def features(store: Path, uri: Path, name: str, **settings: str) -> FeatureRows:
@@ -105,26 +100,22 @@ def features(store: Path, uri: Path, name: str, **settings: str) -> FeatureRows:
     Pictures come as uint8 RGB. `settings` are those that it was extracted with, if not the
     defaults: `decoder`, `speech_model`, `text_model`.
     """
-    from adpipe.stages.fetch import MediaCopy, fetch_captions
-
-    source, chosen = FeatureStore(Location.of(store)), FeatureSettings(**settings)
+    chosen = Settings.of(store=store, **settings)
+    source = chosen.store
     source.require()
-    get_feature(name, chosen)
     entry = entry_for_file(Location.of(uri))
     media = None
     if entry.media:
         with MediaCopy(entry.media) as copy:
             media = CatalogIndex.find(source, entry.media) or copy.identify()
-    captions = (
-        fetch_captions(entry.captions, beside_media=bool(media))[0] if entry.captions else None
-    )
+    captions = fetch_captions(entry.captions, bool(media))[0] if entry.captions else None
     sources = Sources(media, captions).refreshed(source)
-    refs = stored_refs([name], chosen, sources)
-    if name not in refs or missing({name: refs[name]}, sources):
+    ref = keys_of(chosen).stored_refs((name,), sources).get(name)
+    if ref is None or not sources.has(ref):
         raise InputError(f"{source.root}: holds no {name} of {entry.uri}; run `adpipe extract`")
-    rows = source.read(refs[name])
+    rows = source.read(ref)
     if rows.values.dtype == object:
-        from adpipe.media.jpeg import decode_jpegs
+        from adpipe.media.jpeg import decode_jpegs  # importing OpenCV sets variables
 
         return replace(rows, values=decode_jpegs(rows.values))
     return replace(rows, values=rows.values.astype("f4")) if rows.values.dtype == "f2" else rows

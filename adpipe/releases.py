@@ -1,5 +1,6 @@
 """What each release made in its own way, so that an upgrade can tell new work from old."""
 
+__version__ = "0.2.0"
 FIRST = "0.1.0"  # it wrote no version into the tables
 
 # Newest first: the features and tasks whose results are not what the first release's were. Raise a
@@ -10,6 +11,12 @@ REVISIONS: dict[str, dict[str, int]] = {
         ("probe", "shots", "colours", "frames", "transcript", "scenes", "sponsors"), 2
     ),
     FIRST: {},
+}
+
+# The first release had these in its features' definitions, though they are no part of a meaning.
+# Keys go on holding them, and models that name them go on working.
+FIRST_METHODS = {
+    "shots": {"detector": "adaptive", "threshold": 3.5, "window": 3, "shortest_s": 0.6}
 }
 
 # The ids of the starter models that earlier releases shipped.

@@ -8,7 +8,6 @@ preprocessing on the CPU, against adpipe's runtime at several batch sizes, compi
 
 import argparse
 import tempfile
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -18,14 +17,14 @@ import timm
 import torch
 
 from adpipe.encoders.imagenet import INCEPTION, RESNET50
-from adpipe.encoders.openvino_runtime import OpenVinoRuntime
 from adpipe.encoders.pictures import Preprocess
-from adpipe.encoders.quantize import save_int8
-from adpipe.encoders.runtime import Network
 from adpipe.encoders.siglip import SIGLIP
-from adpipe.encoders.torch_runtime import TorchRuntime
 from adpipe.runners.machine import usable_cores
-from benchmarks.measure import hardware, print_table
+from adpipe.runtimes.network import Network
+from adpipe.runtimes.on_cpu import OpenVinoRuntime
+from adpipe.runtimes.on_cuda import TorchRuntime
+from adpipe.runtimes.quantize import save_int8
+from benchmarks.measure import hardware, print_table, timed
 
 ARCHITECTURES = [
     (RESNET50, "resnet50", 224),
@@ -73,9 +72,7 @@ def main(count: int) -> None:
         with tempfile.TemporaryDirectory() as folder:
             for name, run in contenders(network, model, Path(folder)):
                 run(pictures[: max(8, count // 4)])
-                start = time.perf_counter()
-                run(pictures)
-                rates.append(count / (time.perf_counter() - start))
+                rates.append(count / timed(run, pictures)[0])
                 rows.append([network.name, name, f"{rates[-1]:.1f}", f"{rates[-1] / rates[0]:.1f}"])
     print_table(["Encoder", "Runtime", "Pictures a second", "Ratio"], rows)
 

@@ -8,15 +8,13 @@ The SponsorBlock dump has 20 columns, like the real one. Times are of the whole 
 
 import argparse
 import json
-import os
 import random
-import subprocess
-import sys
 import tempfile
-import time
 from itertools import pairwise
 from multiprocessing import get_context
 from pathlib import Path
+
+from benchmarks.measure import ADPIPE, measure
 
 TAGS = [f"标签{number}" for number in range(82)]
 DUMP_HEADER = (
@@ -73,15 +71,9 @@ def write_tables(root, submission):
         pq.write_table(table, root / name / "part-00.parquet")
 
 
-def measure(root, arguments):
-    started = time.perf_counter()
-    command = [sys.executable, "-m", "adpipe", *arguments.split(), "--json"]
-    process = subprocess.Popen(command, cwd=root, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"adpipe {arguments} failed")
-    wall_s, cpu_s = time.perf_counter() - started, usage.ru_utime + usage.ru_stime
-    print(f"| `{arguments}` | {wall_s:.1f} | {cpu_s:.1f} | {usage.ru_maxrss / 1024:.0f} |")
+def print_row(root, arguments):
+    run = measure(*ADPIPE, *arguments.split(), "--json", folder=root)
+    print(f"| `{arguments}` | {run.seconds:.1f} | {run.cpu_s:.1f} | {run.peak_bytes >> 20} |")
 
 
 def main():
@@ -94,10 +86,10 @@ def main():
         with get_context("spawn").Pool(1) as pool:
             pool.apply(generate, (root, arguments.videos, arguments.dump_rows))
         print("| Command | Seconds | CPU seconds | Peak MB |\n|---|---|---|---|")
-        measure(root, "evaluate scenes --truth truth.json --pred pred.json")
-        measure(root, "evaluate scenes --truth truth.json --pred tables")
-        measure(root, "evaluate sponsors --truth dump.csv --pred pred.csv")
-        measure(root, "compare tables tables")
+        print_row(root, "evaluate scenes --truth truth.json --pred pred.json")
+        print_row(root, "evaluate scenes --truth truth.json --pred tables")
+        print_row(root, "evaluate sponsors --truth dump.csv --pred pred.csv")
+        print_row(root, "compare tables tables")
 
 
 if __name__ == "__main__":

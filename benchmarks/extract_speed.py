@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 
 import adpipe
-from adpipe.catalog import list_catalog
-from adpipe.encoders.feature import FeatureSettings
-from adpipe.stages.work import Sources, feature_refs
+from adpipe.inputs.catalogs import list_catalog
+from adpipe.settings import Settings
+from adpipe.stages.keys import Sources, keys_of
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.features import FeatureStore
 from adpipe.store.index import CatalogIndex
@@ -87,7 +87,7 @@ def train_on_both(videos: list[Path], truth: Path, work: Path) -> None:
             np.load(work / "plain" / f"{video.name}.npz"),
             CatalogIndex.find(store, Location.of(video).stat()),
         )
-        for name, ref in feature_refs(names, FeatureSettings(), Sources(known)).items():
+        for name, ref in keys_of(Settings()).refs(names, Sources(known)).items():
             values = (
                 plain[name].astype("f2") if name in names else np.zeros((len(plain["times"]), 0))
             )

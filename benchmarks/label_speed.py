@@ -10,10 +10,8 @@ adpipe's does; `--beams 5` gives the pipeline's own default, which is several ti
 import argparse
 import json
 import re
-import subprocess
 import sys
 import tempfile
-import time
 from collections import defaultdict
 from pathlib import Path
 
@@ -22,11 +20,13 @@ import pyarrow.parquet as pq
 from rapidfuzz.distance import LCSseq
 
 from adpipe.encoders import with_upstreams
-from adpipe.encoders.feature import Device, FeatureSettings
-from adpipe.pipelines.evaluate import evaluate
+from adpipe.pipelines.extract import default_features
 from adpipe.runners.machine import usable_cores
+from adpipe.runtimes.network import Device
+from adpipe.settings import Settings
 from adpipe.store.location import Location
-from adpipe.store.models import TASKS, ModelFolder
+from adpipe.tasks.scoring import scored_task
+from benchmarks.measure import ADPIPE, measure
 
 
 def ads_at_720p(data):
@@ -39,15 +39,8 @@ def ads_at_720p(data):
 
 
 def prepare_weights():
-    names = [name for task in TASKS for name in ModelFolder.starter(task).card.features]
-    for feature in with_upstreams(names, FeatureSettings()):
+    for feature in with_upstreams(default_features(), Settings()):
         feature.prepare(Device())
-
-
-def timed(*arguments):
-    started = time.perf_counter()
-    subprocess.run([sys.executable, *map(str, arguments)], check=True, stdout=sys.stderr)
-    return time.perf_counter() - started
 
 
 def rows_by_video(tables):
@@ -75,7 +68,7 @@ def scene_score(videos, truth, scratch):
     files = Location.of(scratch / "truth.json"), Location.of(scratch / "submission.json")
     for file, content in zip(files, (truth, submission), strict=True):
         file.write(json.dumps(content).encode())
-    return evaluate("scenes", *files).scores.headline()["score"]
+    return scored_task("scenes").evaluate(*files).scores.headline()["score"]
 
 
 def word_agreement(ours, theirs):
@@ -114,10 +107,17 @@ def main():
         scratch = Path(folder)
         manifest, tables, plain = scratch / "ads.txt", scratch / "tables", scratch / "plain.json"
         manifest.write_text("\n".join(map(str, ads)))
-        our_s = timed("-m", "adpipe", "label", manifest, "--out", tables, "--device", "cpu")
-        plain_s = timed(
-            "-m", "benchmarks.plain_label", *ads, "--out", plain, "--beams", arguments.beams
-        )
+        our_s = measure(*ADPIPE, "label", manifest, "--out", tables, "--device", "cpu").seconds
+        plain_s = measure(
+            sys.executable,
+            "-m",
+            "benchmarks.plain_label",
+            *ads,
+            "--out",
+            plain,
+            "--beams",
+            arguments.beams,
+        ).seconds
         video_s = sum(pq.read_table(tables / "videos")["duration_s"].to_pylist())
         print(f"{len(ads)} ads, {video_s:.0f} s of video, {usable_cores()} cores")
         print(f"Seconds: adpipe {our_s:.1f}, plain {plain_s:.1f}. Ratio {plain_s / our_s:.2f}")

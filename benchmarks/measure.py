@@ -1,4 +1,4 @@
-"""What the benchmarks share: running a whole command, and printing a table."""
+"""What the benchmarks share: timing a call or a whole command, and printing a table."""
 
 import os
 import platform
@@ -7,9 +7,11 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import psutil
 
@@ -18,11 +20,15 @@ from adpipe.runners.machine import usable_cores
 ADPIPE = (sys.executable, "-m", "adpipe")
 _SAMPLE_S = 0.5
 
+T = TypeVar("T")
+
 
 @dataclass(frozen=True)
 class Measured:
     seconds: float
     busy: float  # the share of all cores' time that was not idle
+    cpu_s: float  # of the command, and of the children that it waited for
+    peak_bytes: int  # of the largest of those, unsampled; never under this process's own
     output: str
     # Resident bytes over time, for the command's own process ("driver") and its children by name.
     memory: dict[str, list[int]]
@@ -33,29 +39,43 @@ class Measured:
         )
 
 
-def measure(*command: object, environment: dict[str, str] | None = None) -> Measured:
+def timed(call: Callable[..., T], *arguments: object) -> tuple[float, T]:
+    """Its seconds, and its result."""
+    start = time.perf_counter()
+    result = call(*arguments)
+    return time.perf_counter() - start, result
+
+
+def measure(
+    *command: object, environment: dict[str, str] | None = None, folder: Path | None = None
+) -> Measured:
     memory: dict[str, list[int]] = defaultdict(list)
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
         before, start = psutil.cpu_times(), time.perf_counter()
         process = psutil.Popen(
-            list(map(str, command)), stdout=out, stderr=errors, env=os.environ | (environment or {})
+            list(map(str, command)),
+            cwd=folder,
+            stdout=out,
+            stderr=errors,
+            env=os.environ | (environment or {}),
         )
         sampled = 0.0
-        while process.poll() is None:
+        while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
             time.sleep(0.01)
             if time.perf_counter() - sampled > _SAMPLE_S:
                 sampled = time.perf_counter()
                 _sample(process, memory)
         seconds, after = time.perf_counter() - start, psutil.cpu_times()
+        _, status, usage = ended
         out.seek(0), errors.seek(0)
-        if process.returncode:
+        if status:
             raise subprocess.SubprocessError(f"{command} failed:\n{errors.read()[-3000:]}")
         idle_s = (
             after.idle - before.idle + getattr(after, "iowait", 0) - getattr(before, "iowait", 0)
         )
-        return Measured(
-            seconds, 1 - idle_s / seconds / psutil.cpu_count(), out.read(), dict(memory)
-        )
+        busy, cpu_s = 1 - idle_s / seconds / psutil.cpu_count(), usage.ru_utime + usage.ru_stime
+        peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        return Measured(seconds, busy, cpu_s, peak_bytes, out.read(), dict(memory))
 
 
 def _sample(driver: psutil.Process, memory: dict[str, list[int]]) -> None:

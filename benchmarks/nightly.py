@@ -17,16 +17,15 @@ from pathlib import Path
 
 import numpy as np
 
-from adpipe.catalog import list_catalog
-from adpipe.pipelines.options import RunOptions
-from adpipe.pipelines.setup import LabelChoices, settle
+from adpipe.inputs.catalogs import list_catalog
+from adpipe.pipelines.settle import settle
 from adpipe.runners import local
 from adpipe.stages.publish import Publisher
 from adpipe.stages.records import Job
-from adpipe.stages.work import Sources
 from adpipe.store.index import CatalogIndex
 from adpipe.store.location import Location
 from adpipe.store.tables import Tables
+from adpipe.tasks.tables import open_tables
 from benchmarks.measure import ADPIPE, hardware, measure, print_table
 from tests import catalogs, servers
 from tests.faults.proxy import Proxy
@@ -41,9 +40,9 @@ def variant(clip: bytes, number: int) -> bytes:
 
 
 def replay(catalog: Location, tables: Tables) -> None:
-    work, _ = settle(tables, tables.require(), LabelChoices(), RunOptions())
+    settings, _ = settle(tables, tables.require(), device="cpu")
     entries = list_catalog(catalog).entries
-    with closing(local.run(work, [[Job(entries[0], Sources())]], "cpu")) as reports:
+    with closing(local.run(settings, [[Job(entries[0])]])) as reports:
         outcome = next(outcome for report in reports for outcome in report.outcomes)
     result = outcome.results["scenes"]
     enlarged = {
@@ -51,7 +50,7 @@ def replay(catalog: Location, tables: Tables) -> None:
         for table, columns in result.tables.items()
     }
     results = {"scenes": replace(result, tables=enlarged)}
-    index, publisher = CatalogIndex.of(work.store, catalog), Publisher(tables, {}, lambda: None)
+    index, publisher = CatalogIndex.of(settings.store, catalog), Publisher(tables, lambda: None)
     for entry in entries:
         index.record(entry.media, replace(outcome.sources.media, stamp=entry.media.stamp))
         publisher.add(replace(outcome, entry=entry, results=results))
@@ -68,7 +67,7 @@ def growth(minio: servers.Minio, model: Path, clip: bytes, sizes: list[int]) -> 
         uploaded = size
         (bucket / "list.txt").write("\n".join(names).encode())
         for kind, listed in (("folder", catalog), ("manifest", bucket / "list.txt")):
-            tables = Tables(bucket / f"tables-{kind}-{size}")
+            tables = open_tables(bucket / f"tables-{kind}-{size}")
             label = (*ADPIPE, "label", listed, "--out", tables.root, "--json")
             measure(*label, "--tasks", "scenes", "--model", model, "--sample", 1)
             replay(listed, tables)

@@ -8,21 +8,18 @@ thumbnails, so reading those is faster than in a real store. 50,000 videos need 
 """
 
 import argparse
-import os
 import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
-import time
 from contextlib import closing
 from http.client import HTTPConnection
 from multiprocessing import get_context
 from pathlib import Path
 
 from adpipe.outputs.exports import FORMATS
+from benchmarks.measure import ADPIPE, measure, timed
 
-ADPIPE = [sys.executable, "-m", "adpipe"]
 LENGTH_S, SHOTS, SCENES, TAGS, LINES, WORDS_A_LINE = 36.0, 18, 6, 25, 12, 9
 THUMBNAIL_SETS = 64
 LOOKUPS = 2000
@@ -43,11 +40,11 @@ def generate(root, count):
     from adpipe.store.feature_rows import FeatureRows
     from adpipe.store.features import FeatureRef
     from adpipe.store.location import Location
-    from adpipe.store.schemas import SCHEMAS
-    from adpipe.store.tables import SHARDS, Remembered, Tables, shard_of
+    from adpipe.store.tables import SHARDS, new_marker, shard_of
+    from adpipe.tasks.tables import open_tables
 
     rng = np.random.default_rng(0)
-    tables, remembered = Tables(Location.of(root)), Remembered("/videos")
+    tables, remembered = open_tables(Location.of(root)), new_marker("/videos")
     tables.remember(remembered)
     for number in range(THUMBNAIL_SETS):
         pictures = rng.integers(0, 256, (SHOTS, 7, 12, 3), np.uint8)
@@ -89,41 +86,33 @@ def generate(root, count):
             "transcripts": tiled(ids, LINES) | {"text": sentences(len(ids) * LINES)},
         }  # fmt: skip
         for name, given in columns.items():
-            values = [given.get(column) for column in SCHEMAS[name].names]
+            values = [given.get(column) for column in tables.schemas[name].names]
             length = len(given["video_id"])
             arrays = [v if isinstance(v, list | np.ndarray) else [v] * length for v in values]
             path = Path(tables.file(name, shard).url)
             path.parent.mkdir(exist_ok=True)
-            pq.write_table(pa.table(arrays, schema=SCHEMAS[name]), path, compression="zstd")
+            pq.write_table(pa.table(arrays, schema=tables.schemas[name]), path, compression="zstd")
 
 
 def time_command(out, *arguments):
-    started = time.perf_counter()
-    process = subprocess.Popen([*ADPIPE, *arguments, "--out", out], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - started
-    if status:
-        raise SystemExit(f"adpipe {arguments[0]} failed")
-    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    run = measure(*ADPIPE, *arguments, "--out", out)
     files = [path for path in (out, *out.rglob("*")) if path.is_file()]
     written = sum(path.stat().st_size for path in files)
-    return f"{seconds:.1f} s, peak memory {peak_bytes / 1e6:,.0f} MB, wrote {written / 1e6:,.1f} MB"
+    peak_mb = run.peak_bytes / 1e6
+    return f"{run.seconds:.1f} s, peak memory {peak_mb:,.0f} MB, wrote {written / 1e6:,.1f} MB"
 
 
 def time_serve(tables, count):
-    started = time.perf_counter()
+    def look_up(video):
+        connection.request("GET", f"/api/skipSegments?videoID={video}")
+        assert b"[9.0, 15.0]" in connection.getresponse().read()
+
     command = [*ADPIPE, "serve", tables, "--port", "0"]
     server = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
     try:
-        address = server.stdout.readline().split("://")[1].split()[0]
-        ready_s, times_s = time.perf_counter() - started, []
-        with closing(HTTPConnection(address)) as connection:
-            for lookup in range(LOOKUPS):
-                video = youtube_id(lookup % (count // 3) * 3)
-                started = time.perf_counter()
-                connection.request("GET", f"/api/skipSegments?videoID={video}")
-                assert b"[9.0, 15.0]" in connection.getresponse().read()
-                times_s.append(time.perf_counter() - started)
+        ready_s, line = timed(server.stdout.readline)
+        with closing(HTTPConnection(line.split("://")[1].split()[0])) as connection:
+            times_s = [timed(look_up, youtube_id(n % (count // 3) * 3))[0] for n in range(LOOKUPS)]
     finally:
         server.terminate()
         server.wait()
@@ -142,14 +131,13 @@ def time_pages(report, browser):
             "next search": (lambda: page.fill("[type=search]", "w17777"), 'mark:text("w17777")'),
             "a video": (lambda: page.click(".card"), ".film span"),
         }
-        results = []
-        for name, (act, selector) in steps.items():
-            started = time.perf_counter()
+
+        def take(act, selector):
             act()
             page.wait_for_selector(selector)
             page.wait_for_function("!document.body.textContent.includes('% searched')")
-            results.append(f"{name} {time.perf_counter() - started:.1f} s")
-    return ", ".join(results)
+
+        return ", ".join(f"{name} {timed(take, *step)[0]:.1f} s" for name, step in steps.items())
 
 
 def main():

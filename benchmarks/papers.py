@@ -12,54 +12,53 @@ import json
 import subprocess
 import sys
 import tempfile
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
-from adpipe.cli.ablate import print_tables
-from adpipe.cli.text_tables import print_table
-from adpipe.cli.train_progress import TrainProgress
-from adpipe.encoders.feature import FeatureSettings
+from adpipe.cli.progress import TrainProgress
+from adpipe.cli.text import print_table
+from adpipe.cli.train import print_ablation
 from adpipe.pipelines.ablate import FEATURES, ablate
-from adpipe.pipelines.options import RunOptions
 from adpipe.pipelines.train import train
-from adpipe.pipelines.train_request import TrainRequest
-from adpipe.store.features import FeatureStore
-from adpipe.store.location import Location
+from adpipe.pipelines.train_request import split_flags
 from tests.ocr_models import build_ocr_models
 
 RECIPES = ("boundary-tag", "segment-tag", "segment", "boundary-segment-tag")
 FOLDS = 5
 
 
-def frozen_recipes(request, options):
+def frozen_recipes(request, settings):
     """The four recipes on resnet50 and length: five folds"""
-    settings = [*request.settings, "features=resnet50,length"]
-    request = replace(request, settings=settings, folds=FOLDS)
-    print_recipes(request, options, "cross_validation")
+    request = replace(request, pairs=[*request.pairs, "features=resnet50,length"], folds=FOLDS)
+    print_recipes(request, settings, "cross_validation")
 
 
-def recipes(request, options):
+def recipes(request, settings):
     """The four recipes on the paper's features, both CNNs trained end to end: one split"""
-    print_recipes(with_test_split(request), options, "test")
+    print_recipes(with_test_split(request, settings), settings, "test")
 
 
-def frozen_ablations(request, options):
+def frozen_ablations(request, settings):
     """The ablations over resnet50, inception and ocr: five folds"""
-    request = replace(request, folds=FOLDS)
-    print_tables(ablate(request, ["resnet50", "inception", "ocr"], options, None, TrainProgress()))
+    print_ablations(replace(request, folds=FOLDS), settings, ["resnet50", "inception", "ocr"])
 
 
-def ablations(request, options):
+def ablations(request, settings):
     """The ablations over all five features, both CNNs trained end to end: one split"""
-    print_tables(ablate(with_test_split(request), FEATURES, options, None, TrainProgress()))
+    print_ablations(with_test_split(request, settings), settings, FEATURES)
 
 
-def print_recipes(request, options, side):
+def print_ablations(request, settings, features):
+    result = ablate(request, replace(settings, features=features), None, TrainProgress())
+    print_ablation(asdict(result))
+
+
+def print_recipes(request, settings, side):
     rows = []
     for recipe in RECIPES:
-        out = None if request.folds else request.store.root.parent / recipe
+        out = None if request.folds else settings.store.root.parent / recipe
         progress = Endings()
-        scores = train(replace(request, recipe=recipe, out=out), options, None, progress)
+        scores = train(replace(request, recipe=recipe, out=out), settings, None, progress)
         figures = [
             scores.metrics[side][key] for key in ("avg_map", "boundary_f1", "scene_f1", "score")
         ]
@@ -85,12 +84,12 @@ class Endings(TrainProgress):
         return f"{sum(early)}/{len(early)} early, at {min(epochs)}-{max(epochs)}"
 
 
-def with_test_split(request):
+def with_test_split(request, settings):
     """Every third ad, in order of name, is held out."""
     truth = json.loads(request.truth.read())
     for name in sorted(truth)[2::3]:
         truth[name]["split"] = "test"
-    file = request.store.root.parent / "split-truth.json"
+    file = settings.store.root.parent / "split-truth.json"
     file.write(json.dumps(truth).encode())
     return replace(request, truth=file)
 
@@ -107,20 +106,25 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     arguments = parser.parse_args()
-    ads, work = Location.of(arguments.data / "ads"), arguments.work.resolve()
-    request = TrainRequest(
-        RECIPES[0], ads / "videos", ads / "truth.json", FeatureStore(Location.of(work / "store")),
-        out=None, tags=ads / "label_id.txt", settings=arguments.set, seed=arguments.seed,
-    )  # fmt: skip
+    ads, work = arguments.data / "ads", arguments.work.resolve()
+    request, settings = split_flags(
+        recipe=RECIPES[0],
+        catalog=ads / "videos",
+        truth=ads / "truth.json",
+        tags=ads / "label_id.txt",
+        store=work / "store",
+        pairs=arguments.set,
+        seed=arguments.seed,
+        runner="local",
+    )
 
     for name in arguments.only or [*parts, "sponsors"]:
         if name == "sponsors":
             command = [sys.executable, "-m", "benchmarks.sponsor_paper", arguments.data]
             subprocess.run([*command, "--work", work / "sponsors"], check=True)
         else:
-            print(f"## {parts[name].__doc__}\n{' '.join(request.settings)}\n", flush=True)
-            settings = FeatureSettings(ocr_models=str(ocr_models(work)))
-            parts[name](request, RunOptions(settings, runner="local"))
+            print(f"## {parts[name].__doc__}\n{' '.join(request.pairs)}\n", flush=True)
+            parts[name](request, replace(settings, ocr_models=str(ocr_models(work))))
 
 
 def ocr_models(work):

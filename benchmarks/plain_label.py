@@ -10,6 +10,7 @@ through the Whisper pipeline of transformers.
 import argparse
 import json
 import os
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from functools import cache, partial, reduce
 from multiprocessing import get_context
@@ -23,16 +24,18 @@ import librosa
 import numpy as np
 import scenedetect
 
-from adpipe.encoders import runtime, with_upstreams
-from adpipe.encoders.feature import Device, FeatureSettings
-from adpipe.encoders.weights import pretrained
-from adpipe.media import records
+from adpipe.encoders import with_upstreams
+from adpipe.media import chunks
 from adpipe.media.captions.timing import timed_words
 from adpipe.runners.machine import usable_cores
-from adpipe.store.models import TASKS, ModelFolder
+from adpipe.runtimes.network import Device
+from adpipe.runtimes.weights import pretrained
+from adpipe.settings import Settings
+from adpipe.store.models import starter_model
+from adpipe.tasks import TASKS
 
 BATCH = 8
-SETTINGS = FeatureSettings()
+SETTINGS = Settings()
 
 
 class Eager:
@@ -49,9 +52,14 @@ class Eager:
             return torch.cat([self.module(*batch) for batch in zip(*tensors, strict=True)]).numpy()
 
 
+@contextmanager
 def in_fp32():
     """Within this, features load their networks as they are built."""
-    return patch.object(runtime, "load", Eager)
+    with (
+        patch("adpipe.encoders.shots.load_network", Eager),
+        patch("adpipe.encoders.text.load_network", Eager),
+    ):
+        yield
 
 
 def read_pictures(path, views):
@@ -64,12 +72,10 @@ def read_pictures(path, views):
     wanted = np.column_stack([edges[:, 0], edges.sum(axis=1) // 2, edges[:, 1] - 1])
     kept, tiny, number = {}, {}, 0
     while capture.grab():
-        step = int(number / fps * records.COLOUR_STEPS_A_SECOND + 1e-3)
+        step = int(number / fps * chunks.COLOUR_STEPS_A_SECOND + 1e-3)
         if number in wanted or step not in tiny:
             frame = cv2.cvtColor(capture.retrieve()[1], cv2.COLOR_BGR2RGB)
-            small = cv2.resize(
-                frame, records.COLOUR_VIEW[:2], interpolation=cv2.INTER_NEAREST_EXACT
-            )
+            small = cv2.resize(frame, chunks.COLOUR_VIEW[:2], interpolation=cv2.INTER_NEAREST_EXACT)
             tiny.setdefault(step, (number / fps, small))
             if number in wanted:
                 kept[number] = frame
@@ -78,8 +84,8 @@ def read_pictures(path, views):
     keyframes = {view: np.array([resized(shot, view) for shot in shots]) for view in views}
     start_s, pictures = map(np.array, zip(*tiny.values(), strict=True))
     return [
-        records.ShotChunk(*(edges / fps).T, [b""] * len(shots), keyframes),
-        records.ColourChunk(start_s, np.append(start_s[1:], number / fps), pictures),
+        chunks.ShotChunk(*(edges / fps).T, [b""] * len(shots), keyframes),
+        chunks.ColourChunk(start_s, np.append(start_s[1:], number / fps), pictures),
     ]
 
 
@@ -89,7 +95,7 @@ def resized(shot, view):
 
 
 def read_sound(path):
-    resampler = av.AudioResampler("flt", "mono", records.SAMPLE_RATE)
+    resampler = av.AudioResampler("flt", "mono", chunks.SAMPLE_RATE)
     with av.open(str(path)) as container:
         frames = container.decode(audio=0) if container.streams.audio else ()
         blocks = [new.to_ndarray()[0] for frame in frames for new in resampler.resample(frame)]
@@ -97,8 +103,8 @@ def read_sound(path):
 
 
 def with_mel(shots, sound):
-    window, hop, bands, steps = records.MEL
-    rate = records.SAMPLE_RATE
+    window, hop, bands, steps = chunks.MEL
+    rate = chunks.SAMPLE_RATE
     sound = librosa.util.fix_length(sound, size=round(shots.end_s[-1] * rate))
     power = librosa.feature.melspectrogram(
         y=sound, sr=rate, n_fft=window, hop_length=hop, n_mels=bands
@@ -123,13 +129,13 @@ def transcribe(sound, beams):
     cues = []
     if len(sound):
         heard = whisper()(sound, return_timestamps=True, generate_kwargs={"num_beams": beams})
-        end_s = len(sound) / records.SAMPLE_RATE
+        end_s = len(sound) / chunks.SAMPLE_RATE
         cues = [
             (line["timestamp"][0] or 0.0, line["timestamp"][1] or end_s, line["text"])
             for line in heard["chunks"]
             if line["text"].strip()
         ]
-    return records.WordChunk(*timed_words(sorted(cues)), None, "speech")
+    return chunks.WordChunk(*timed_words(sorted(cues)), None, "speech")
 
 
 @cache
@@ -137,12 +143,12 @@ def models():
     """The starters' features, their encoders, and a labeller for each task."""
     import torch
 
-    from adpipe.stages.label_scenes import SceneLabeller
-    from adpipe.stages.label_sponsors import SponsorLabeller
+    from adpipe.tasks.scenes.labelling import SceneLabeller
+    from adpipe.tasks.sponsors.labelling import SponsorLabeller
 
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
-    scenes, sponsors = map(ModelFolder.starter, TASKS)
+    scenes, sponsors = map(starter_model, TASKS)
     features = with_upstreams([*scenes.card.features, *sponsors.card.features], SETTINGS)
     with in_fp32():
         encoders = [feature.load(Device()) for feature in features]
@@ -154,10 +160,10 @@ def label(path, beams):
     features, encoders, labellers = models()
     needs = reduce(or_, (feature.needs for feature in features))
     (shots, colours), sound = read_pictures(path, needs.views), read_sound(path)
-    chunks = [with_mel(shots, sound) if needs.mel else shots, colours, transcribe(sound, beams)]
+    decoded = [with_mel(shots, sound) if needs.mel else shots, colours, transcribe(sound, beams)]
     rows = {}
     for feature, encode in zip(features, encoders, strict=True):
-        sources = [chunk for chunk in chunks if isinstance(chunk, feature.reads)]
+        sources = [chunk for chunk in decoded if isinstance(chunk, feature.reads)]
         [rows[feature.name]] = encode(sources if feature.reads else [rows[feature.upstream]])
     return reduce(or_, (asdict(labeller(rows)) for labeller in labellers))
 

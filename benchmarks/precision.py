@@ -13,17 +13,19 @@ from pathlib import Path
 
 import numpy as np
 
-from adpipe.catalog import list_catalog
 from adpipe.encoders import FEATURES, get_feature
-from adpipe.encoders.feature import Device, FeatureSettings
+from adpipe.inputs.catalogs import list_catalog
+from adpipe.inputs.matching import match_truth
+from adpipe.inputs.truth_files import read_truth
 from adpipe.media.captions import read_captions
-from adpipe.media.records import SoundChunk
+from adpipe.media.chunks import SoundChunk
 from adpipe.metrics.sponsors import score_sponsors
 from adpipe.runners.machine import usable_cores
-from adpipe.stages.label_sponsors import SponsorLabeller
+from adpipe.runtimes.network import Device
+from adpipe.settings import Settings
 from adpipe.store.location import Location
-from adpipe.store.models import ModelFolder
-from adpipe.truth import match_truth, read_truth
+from adpipe.store.models import starter_model
+from adpipe.tasks.sponsors.labelling import SponsorLabeller
 from benchmarks.label_speed import ads_at_720p, word_agreement
 from benchmarks.plain_label import SETTINGS, in_fp32, read_pictures, read_sound, transcribe
 
@@ -58,7 +60,7 @@ def measure_pictures(ads):
 
 def measure_speech(ads, speech_model):
     """Against stock Whisper, ad by ad: where that one loops or writes out music, it shows."""
-    encode = get_feature("transcript", FeatureSettings(speech_model=speech_model)).load(DEVICE)
+    encode = get_feature("transcript", Settings(speech_model=speech_model)).load(DEVICE)
     counts = []
     for ad in ads:
         sound = read_sound(ad)
@@ -88,7 +90,7 @@ def measure_text(data, count):
     print_cosine("text", *texts)
     truth = match_truth(read_truth(Location.of(data / "sponsors/dev.csv"), "sponsors"), captions)
     spans = {name: video.sponsors for name, video in truth.videos.items()}
-    label = SponsorLabeller(ModelFolder.starter("sponsors"), None, DEVICE)
+    label = SponsorLabeller(starter_model("sponsors"), None, DEVICE)
     for precision, rows in zip(("int8", "fp32"), texts, strict=True):
         found = {
             name: label({"transcript": transcript, "text": text}).sponsors

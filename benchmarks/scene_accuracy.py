@@ -10,74 +10,75 @@ from pathlib import Path
 
 import numpy as np
 
-from adpipe.catalog import list_catalog
-from adpipe.cli.text_tables import print_table
-from adpipe.encoders.feature import Device
+from adpipe.cli.text import print_table
+from adpipe.inputs.vocabulary import english_name
 from adpipe.metrics.ranking import mean_average_precision
+from adpipe.models.model import Model, ScenePrediction, load_predictor
+from adpipe.models.scenes.phrases import ZeroShotTagger, embed_groups, name_phrases
 from adpipe.models.scenes.pieces import FEATURES
-from adpipe.pipelines.options import RunOptions
 from adpipe.pipelines.train import train
-from adpipe.pipelines.train_request import TrainRequest
-from adpipe.pipelines.training_set import examples_of
+from adpipe.pipelines.train_request import split_flags
+from adpipe.pipelines.training_set import catalog_and_truth, examples_of
+from adpipe.recipes import scoring
+from adpipe.recipes.scenes import recipe
+from adpipe.runtimes.network import Device
 from adpipe.store.feature_rows import FeatureRows
-from adpipe.store.features import FeatureStore
-from adpipe.store.location import Location
-from adpipe.store.models import ModelFolder
-from adpipe.training import scoring, splits
-from adpipe.training.phrases import embed_names
-from adpipe.training.recipe import Model, ScenePrediction, load_predictor
-from adpipe.training.recipes.scenes import recipe
-from adpipe.training.run import Run
-from adpipe.training.zero_shot import ZeroShotTagger
-from adpipe.truth import read_truth
-from adpipe.truth.vocabulary import english_name, read_vocabulary
+from adpipe.store.models import starter_model
+from adpipe.training import splits
+from adpipe.training.training import Training
 
 FIGURES = ("avg_map", "boundary_f1", "scene_f1", "score")
 FOLDS, SEEDS, PAPER_SEEDS = 5, range(5), range(2)
 FURTHER_VIDEOS = 20
 # Scaled down to suit one core.
 PAPER = ("features=resnet50,inception,length", "hidden=32", "batch_size=16", "patience=5")
-OPTIONS = RunOptions(runner="local")
 
 
 def main(data, work):
-    ads, store = Location.of(Path(data, "ads")), FeatureStore(Location.of(Path(work, "store")))
-    request = TrainRequest(
-        "scenes", ads / "videos", ads / "truth.json", store, None, ads / "label_id.txt", folds=FOLDS
+    ads = Path(data, "ads")
+    request, settings = split_flags(
+        recipe="scenes",
+        catalog=ads / "videos",
+        truth=ads / "truth.json",
+        tags=ads / "label_id.txt",
+        store=Path(work, "store"),
+        folds=FOLDS,
+        runner="local",
     )
-    ours = cross_validate(request, SEEDS)
-    paper = cross_validate(replace(request, recipe="boundary-tag", settings=PAPER), PAPER_SEEDS)
+    ours = cross_validate(request, settings, SEEDS)
+    paper = cross_validate(
+        replace(request, recipe="boundary-tag", pairs=PAPER), settings, PAPER_SEEDS
+    )
     print_figures("recipe", {"scenes": ours, "boundary-tag": paper})
     print_figures("one fold alone", {"scenes": [fold for run in ours for fold in run["folds"]]})
     print_by_tag(ours)
 
-    tags, entries = read_vocabulary(request.tags), list_catalog(request.catalog).entries
-    truth = read_truth(
-        request.truth, "scenes", vocabulary=tags, video_ids=[entry.video_id for entry in entries]
+    entries, truth = catalog_and_truth(request, settings)
+    examples = examples_of(entries, truth, replace(settings, features=FEATURES))
+    training = Training(
+        recipe.model.settings(), examples, (), settings.store, truth.tags, pool=examples
     )
-    examples = examples_of(entries, truth, request.catalog, store, FEATURES, (), OPTIONS, None)
-    run = Run(recipe.settings(), examples, (), store, truth.tags, pool=examples)
-    trials = [further_videos(replace(run, seed=seed)) for seed in SEEDS]
+    trials = [further_videos(replace(training, seed=seed)) for seed in SEEDS]
     print_figures("model", {name: [trial[name] for trial in trials] for name in trials[0]})
     print_zero_shot(examples, truth.tags)
     print_joined(examples)
 
 
-def cross_validate(request, seeds):
-    results = (train(replace(request, seed=seed), OPTIONS) for seed in seeds)
+def cross_validate(request, settings, seeds):
+    results = (train(replace(request, seed=seed), settings) for seed in seeds)
     return [result.metrics["cross_validation"] for result in results]
 
 
-def further_videos(run):
+def further_videos(training):
     """In each fold, a starter learns from all but twenty of the training videos."""
 
     def trained(examples, initial=None):
-        result = recipe.train(replace(run, train=examples, initial=initial))
-        return Model(run.settings, run.tags, result.weights, result.learned)
+        result = recipe.train(replace(training, train=examples, initial=initial))
+        return Model(training.settings, training.tags, result.weights, result.learned)
 
     predicted = {}
-    for others, held in splits.folds(run.train, FOLDS, run.seed):
-        rest, further = splits.hold_out(others, FURTHER_VIDEOS / len(others), run.seed)
+    for others, held in splits.folds(training.train, FOLDS, training.seed):
+        rest, further = splits.hold_out(others, FURTHER_VIDEOS / len(others), training.seed)
         starter = trained(rest)
         models = {
             "the starter": starter,
@@ -86,9 +87,11 @@ def further_videos(run):
         }
         for name, model in models.items():
             predicted.setdefault(name, []).extend(
-                scoring.predict("scenes", model, held, run.workers)
+                scoring.predict("scenes", model, held, training.workers)
             )
-    return {name: scoring.measure("scenes", rows, run.tags) for name, rows in predicted.items()}
+    return {
+        name: scoring.measure("scenes", rows, training.tags) for name, rows in predicted.items()
+    }
 
 
 def print_figures(heading, runs):
@@ -120,7 +123,7 @@ def print_zero_shot(examples, tags):
     true = np.array([[tag in s.tags for tag in tags] for e in examples for s in e.truth.scenes])
     rows = []
     for language, names in {"English": list(map(english_name, tags)), "Chinese": tags}.items():
-        tagger = ZeroShotTagger(embed_names(names))
+        tagger = ZeroShotTagger(embed_groups(list(map(name_phrases, names))))
         found = [tagger(example.read("siglip"), true_scenes(example)) for example in examples]
         scores, selected = map(np.vstack, zip(*found, strict=True))
         ranking = mean_average_precision(true, scores)
@@ -131,7 +134,7 @@ def print_zero_shot(examples, tags):
 
 def print_joined(examples):
     """The starter, which has seen these ads, on all of them as one long video."""
-    predict = load_predictor(ModelFolder.starter("scenes"), Device())
+    predict = load_predictor(starter_model("scenes"), Device())
     videos = [example.features() for example in examples]
     starts_s = np.cumsum([0, *(video["shots"].end_s[-1] for video in videos)])
     joined = {

@@ -16,11 +16,11 @@ from pathlib import Path
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from adpipe.cli.text_tables import print_table
+from adpipe.cli.text import print_table
+from adpipe.media.chunks import DecodeRequest, Needs, ShotChunk
 from adpipe.media.decode import decode
+from adpipe.media.decoders import read_frames
 from adpipe.media.frames import Look, Scaler
-from adpipe.media.pyav_frames import read_frames
-from adpipe.media.records import DecodeRequest, Needs, ShotChunk
 from adpipe.media.source import MediaFile
 from adpipe.media.transitions import GLANCE_SIZE
 

@@ -14,15 +14,13 @@ from pathlib import Path
 
 import numpy as np
 
-from adpipe.cli.text_tables import print_table
+from adpipe.cli.text import print_table
 from adpipe.media.captions import read_captions
-from adpipe.metrics.records import Span, iou
-from adpipe.pipelines.evaluate import evaluate
+from adpipe.metrics.timeline import Span, iou
 from adpipe.pipelines.label import label
-from adpipe.pipelines.options import RunOptions, Scope
-from adpipe.pipelines.setup import LabelChoices
 from adpipe.store.location import Location
-from adpipe.store.tables import Tables
+from adpipe.tasks.scoring import scored_task
+from adpipe.tasks.tables import open_tables
 
 # A video that still says one of these with its marked read cut out probably has another read.
 OTHER_READ = re.compile(
@@ -43,7 +41,7 @@ def main(data, work):
         truth = {video: Span(float(start), float(end)) for video, start, end, _ in csv.reader(file)}
 
     tables = labelled(work / "dev", work)
-    print_dev(evaluate("sponsors", Location.of(truth_file), tables.root).scores)
+    print_dev(scored_task("sponsors").evaluate(Location.of(truth_file), tables.root).scores)
     print_calibration(tables, truth)
     print_podcasts(data / "podcasts", work)
     print_false_alarms(work, truth)
@@ -51,10 +49,10 @@ def main(data, work):
 
 
 def labelled(catalog, work):
-    tables = Tables(Location.of(work / "tables" / catalog.name))
-    choices = LabelChoices(str(catalog), str(work / "store"), ("sponsors",), ("starter",))
-    label(tables, choices, RunOptions(runner="local"), Scope(prune=True))
-    return tables
+    out = Location.of(work / "tables" / catalog.name)
+    places = {"catalog": str(catalog), "store": str(work / "store")}
+    label(out, **places, tasks=["sponsors"], models=["starter"], runner="local", prune=True)
+    return open_tables(out)
 
 
 def print_dev(scores):
@@ -88,7 +86,7 @@ def print_calibration(tables, truth):
 
 def print_podcasts(folder, work):
     tables = labelled(folder, work)
-    scores = evaluate("sponsors", Location.of(folder / "truth.csv"), tables.root).scores
+    scores = scored_task("sponsors").evaluate(Location.of(folder / "truth.csv"), tables.root).scores
     row = ["all", scores.span_f1, scores.span_precision, scores.span_recall]
     print_table(["podcasts", "span_f1", "span_precision", "span_recall"], [row])
 

@@ -20,17 +20,15 @@ import av
 import cv2
 import numpy as np
 
-from adpipe.catalog import list_catalog
-from adpipe.cli.text_tables import print_table
-from adpipe.cli.train_progress import TrainProgress
+from adpipe.cli.progress import TrainProgress
+from adpipe.cli.text import print_table
+from adpipe.inputs.catalogs import list_catalog
 from adpipe.media.jpeg import decode_jpegs
-from adpipe.metrics.records import Span, iou
+from adpipe.metrics.timeline import Span, iou
 from adpipe.pipelines.extract import stored_videos
-from adpipe.pipelines.options import RunOptions
 from adpipe.pipelines.train import train
-from adpipe.pipelines.train_request import TrainRequest
-from adpipe.store.features import FeatureStore
-from adpipe.store.location import Location
+from adpipe.pipelines.train_request import split_flags
+from adpipe.settings import Settings
 
 INSERT_TAGS = {"推广页", "商品展示"}
 VIDEOS = {"train": 80, "validation": 12, "test": 30}
@@ -42,13 +40,14 @@ RECIPES = {
     "sponsor-frame": (*SMALL, "epochs=9"),
     "sponsor-pointer": (*SMALL, "backbone_epochs=9", "rate_factors=0.1", "batch_size=8"),
 }
-OPTIONS = RunOptions(runner="local")
 
 
 def material(data, store):
     """(side, is an insert) -> scenes, each as its JPEGs at one a second."""
-    catalog = Location.of(data / "ads/videos")
-    ads = stored_videos(list_catalog(catalog).entries, store, ["frames"], OPTIONS, catalog)
+    settings = Settings.of(
+        catalog=data / "ads/videos", store=store, features=["frames"], runner="local"
+    )
+    ads = stored_videos(list_catalog(settings.catalog).entries, settings)
     truth = json.loads((data / "ads/truth.json").read_text("utf-8"))
     scenes = {(side, is_insert): [] for side in VIDEOS for is_insert in (False, True)}
     for number, name in enumerate(sorted(truth)):
@@ -124,16 +123,15 @@ def blind_rows(tests):
 
 
 def trained_rows(store, work):
-    videos, truth = Location.of(work / "videos"), Location.of(work / "truth.csv")
-    for recipe, settings in RECIPES.items():
-        out = Location.of(work / recipe)
-        request = TrainRequest(recipe, videos, truth, store, out, settings=settings)
-        test = train(request, OPTIONS, None, TrainProgress()).metrics["test"]
+    flags = {"catalog": work / "videos", "truth": work / "truth.csv", "store": store}
+    for recipe, pairs in RECIPES.items():
+        asked = split_flags(**flags, recipe=recipe, out=work / recipe, pairs=pairs, runner="local")
+        test = train(*asked, None, TrainProgress()).metrics["test"]
         yield [recipe, test["frame_mean_iou"], test["frame_median_iou"], test["frame_accuracy"]]
 
 
 def main(data, work):
-    store = FeatureStore(Location.of(work / "store"))
+    store = work / "store"
     scenes = material(data, store)
     for pictures in (banner, content):
         folder = work / pictures.__name__

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from adpipe.encoders.imagenet import INCEPTION, RESNET50
-from adpipe.media.records import MEL, SAMPLE_RATE
+from adpipe.media.chunks import MEL, SAMPLE_RATE
 from adpipe.runners.machine import usable_cores
 
 BATCH = 8

@@ -9,26 +9,27 @@ epoch, which warms the device up, is left out.
 
 import argparse
 import tempfile
-import time
 
 import numpy as np
 import torch
 
-from adpipe.encoders.feature import Device
+from adpipe.inputs.video_truth import VideoTruth
 from adpipe.media.jpeg import encode_jpeg
+from adpipe.metrics.timeline import Scene, Span
+from adpipe.models.model import Trained
+from adpipe.models.sponsor_paper import Embedder
+from adpipe.models.structuring import StructuringSettings
+from adpipe.recipes.sponsor_paper import FrameObjective, PointerObjective
+from adpipe.recipes.structuring import objective_of, stored_widths
+from adpipe.runtimes.network import Device
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.features import FeatureRef, FeatureStore, StoredVideo
 from adpipe.store.location import Location
 from adpipe.training.checkpoint import speed
-from adpipe.training.example import Example
-from adpipe.training.objective import Schedule
-from adpipe.training.recipe import Trained
-from adpipe.training.recipes import sponsor_frame, sponsor_pointer
-from adpipe.training.recipes.structuring import settings as structuring
-from adpipe.training.recipes.structuring.submodels import objective_of, stored_widths
-from adpipe.training.run import Run
-from adpipe.truth import Scene, Span, VideoTruth
-from benchmarks.measure import hardware, print_table
+from adpipe.training.fit import LocalWorkers
+from adpipe.training.objective import Example, Schedule
+from adpipe.training.training import Training
+from benchmarks.measure import hardware, print_table, timed
 
 EPOCHS = 3
 TAGS = [f"tag {number}" for number in range(82)]
@@ -72,27 +73,27 @@ def embedded_video():
     return {"frames": frames}, VideoTruth(sponsors=(Span(60, 90),))
 
 
-class AlreadyEmbedded(sponsor_pointer.Embedder):
+class AlreadyEmbedded(Embedder):
     def __call__(self, frames):
         return frames.values
 
 
 def submodel(name, features=None):
-    def build(run):
-        settings = structuring.Settings(**({"features": features} if features else {}))
-        widths = stored_widths(run, settings.features)
+    def build(training):
+        settings = StructuringSettings(**({"features": features} if features else {}))
+        widths = stored_widths(training, settings.features)
         return objective_of(name, settings, TAGS, widths), settings.batch_size
 
     return build
 
 
-def frame(run):
-    return sponsor_frame.FrameObjective("resnet50", 144, 5, 10, 0.001, 0.1), 64
+def frame(training):
+    return FrameObjective("resnet50", 144, 5, 10, 0.001, 0.1), 64
 
 
-def pointer(run):
+def pointer(training):
     embed = AlreadyEmbedded(Trained({"frame/head.weight": np.zeros((1, 2048))}), 144, "cpu")
-    return sponsor_pointer.PointerObjective(embed, 0.001, 0.1), 16
+    return PointerObjective(embed, 0.001, 0.1), 16
 
 
 # Name -> a video, the objective with its batch size, and how many videos on a CPU and on a GPU.
@@ -120,11 +121,10 @@ def measure(name, videos, device):
     with tempfile.TemporaryDirectory() as folder:
         store = FeatureStore(Location.of(folder))
         examples = [stored_example(store, number, video) for number in range(videos)]
-        run = Run(None, examples, (), store, TAGS, device=Device(device))
-        objective, batch_size = build(run)
-        started = time.perf_counter()
-        fitted = run.fit(name, objective, Schedule(EPOCHS, batch_size))
-    other_s = time.perf_counter() - started - sum(epoch.train_s for epoch in fitted.history)
+        training = Training(None, examples, (), store, TAGS, workers=LocalWorkers(Device(device)))
+        objective, batch_size = build(training)
+        seconds, fitted = timed(training.fit, name, objective, Schedule(EPOCHS, batch_size))
+    other_s = seconds - sum(epoch.train_s for epoch in fitted.history)
     videos_per_s, waiting = speed(fitted.history[1:]).values()
     return [name, videos, f"{videos_per_s:.1f}", f"{waiting:.1%}", f"{other_s:.1f}"]
 

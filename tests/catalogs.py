@@ -3,18 +3,23 @@
 import json
 import shutil
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import pyarrow.dataset as ds
 from click.testing import CliRunner
 
 from adpipe.cli import main
+from adpipe.inputs import catalogs
+from adpipe.store.listings import filesystem
 from adpipe.store.location import Location
-from adpipe.store.remote import filesystem
-from adpipe.store.schemas import SCHEMAS
+from adpipe.tasks import TASKS
+from adpipe.tasks.tables import open_tables
 from tests.videos import make_video
 
+SCHEMAS = open_tables(Location("")).schemas
 SHOTS_S = (1.0, 1.5, 1.0)
+list_catalog = partial(catalogs.list_catalog, tasks=TASKS, taken=SCHEMAS["videos"].names)
 
 
 def make_clips(folder, count, first_seed=0):

@@ -2,12 +2,19 @@ import json
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
 from adpipe.cli import main
+from adpipe.encoders import get_feature
+from adpipe.media.captions import words_from_cues
 from adpipe.privacy import QUIET_ENVIRONMENT
+from adpipe.runtimes.network import Device
+from adpipe.settings import Settings
+from adpipe.store.feature_rows import FeatureRows
+from adpipe.store.location import Location
 from tests import catalogs, servers
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=50)
@@ -22,6 +29,18 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the real data, ../shared/data, is not here")
     return folder
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """Writes a file below the test's folder, exactly as given."""
+
+    def save(name, content="x"):
+        location = Location.of(tmp_path / name)
+        location.write(content if isinstance(content, bytes) else content.encode())
+        return location
+
+    return save
 
 
 @pytest.fixture(scope="session")
@@ -77,3 +96,24 @@ def s3(s3_server, monkeypatch):
 @pytest.fixture(scope="session")
 def cheap_model(tmp_path_factory):
     return catalogs.train_cheap_model(tmp_path_factory.mktemp("models") / "cheap")
+
+
+@pytest.fixture(scope="session")
+def encode_text():
+    return get_feature("text", Settings()).load(Device())
+
+
+@pytest.fixture(scope="session")
+def spoken(encode_text):
+    """Says passages one after another. Gives the features, and each passage's start and end."""
+
+    def speak(passages, language="en", from_s=0.0):
+        times_s = from_s + np.cumsum([0, *map(len, passages)]) / 16
+        cues = zip(times_s, times_s[1:], passages, strict=False)
+        words = words_from_cues(cues, language, "captions")
+        notes = {"language": language, "source": "captions"}
+        transcript = FeatureRows(words.start_s, words.end_s, text=words.words, notes=notes)
+        [text] = encode_text([transcript])
+        return {"transcript": transcript, "text": text}, times_s
+
+    return speak

@@ -4,7 +4,7 @@ import shutil
 import subprocess
 import sys
 
-from adpipe.encoders.weights import pretrained
+from adpipe.runtimes.weights import pretrained
 from tests.servers import TOOLS, find_minio
 
 

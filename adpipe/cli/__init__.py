@@ -5,17 +5,21 @@ from typing import Any
 
 import click
 
-from adpipe import __version__
 from adpipe.cli.config import read_defaults
 from adpipe.errors import AdpipeError
 from adpipe.lazy import resolve
 from adpipe.privacy import environment, quiet_settings
+from adpipe.releases import __version__
 
-# Each is adpipe/cli/<name>.py, which imports its pipeline only when it runs.
-COMMANDS = (
-    "demo", "fetch", "extract", "label", "train", "ablate", "evaluate", "compare",
-    "status", "clean", "report", "export", "serve",
-)  # fmt: skip
+# Command -> its module here. Each imports its pipeline only when it runs.
+COMMANDS = {
+    "demo": "outputs",
+    **dict.fromkeys(("fetch", "extract", "label"), "label"),
+    **dict.fromkeys(("train", "ablate"), "train"),
+    **dict.fromkeys(("evaluate", "compare"), "evaluate"),
+    **dict.fromkeys(("status", "clean"), "upkeep"),
+    **dict.fromkeys(("report", "export", "serve"), "outputs"),
+}
 
 
 class Commands(click.Group):
@@ -23,7 +27,8 @@ class Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return resolve(f"adpipe.cli.{cmd_name}:command") if cmd_name in COMMANDS else None
+        module = COMMANDS.get(cmd_name)
+        return resolve(f"adpipe.cli.{module}:{cmd_name}") if module else None
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -47,8 +47,8 @@ def read_defaults(ctx: click.Context, group: click.Group, path: str | None) -> d
 def _read_toml(path: str) -> tuple[str, dict[str, Any]]:
     import tomllib
 
+    from adpipe.inputs.text_files import read_text
     from adpipe.store.location import Location
-    from adpipe.truth.text_files import read_text
 
     location = Location.of(path)
     try:
@@ -116,7 +116,7 @@ def _checked(parameter: click.Parameter, value: Any) -> Any:
         case _:
             kinds, wanted = (str,), "text in quotes"
     if type(value) not in kinds:
-        from adpipe.truth.text_files import quoted
+        from adpipe.inputs.text_files import quoted
 
         raise click.BadParameter(f"expected {wanted}, not {quoted(value)}")
     if value == "":
@@ -127,6 +127,6 @@ def _checked(parameter: click.Parameter, value: Any) -> Any:
 
 
 def _unknown(message: str, word: str, known: Iterable[str]) -> InputError:
-    from adpipe.truth.text_files import suggestion
+    from adpipe.inputs.text_files import suggestion
 
     return InputError(message + suggestion(_dashed(word).lower(), known))

@@ -1,21 +1,20 @@
-"""adpipe evaluate."""
-
-from __future__ import annotations
+"""The commands that judge tables: `evaluate` against truth, and `compare` against other tables."""
 
 import json
-from typing import TYPE_CHECKING
+from dataclasses import asdict
+from typing import Any
 
 import click
 
 from adpipe.cli.options import json_option
-from adpipe.cli.text_tables import print_table
+from adpipe.cli.text import print_table
+from adpipe.tasks import TASKS
 
-if TYPE_CHECKING:
-    from adpipe.pipelines.evaluate import Evaluation
+_SHOWN_TAGS = 10
 
 
-@click.command("evaluate")
-@click.argument("task", type=click.Choice(["scenes", "sponsors"]))
+@click.command()
+@click.argument("task", type=click.Choice(list(TASKS)))
 @click.option("--truth", metavar="FILE", required=True, help="The right answers.")
 @click.option(
     "--pred", metavar="TABLES|FILE", required=True, help="Tables, or a file of predictions."
@@ -25,32 +24,71 @@ if TYPE_CHECKING:
     "--min-votes", default=-1, show_default=True, help="Leave out SponsorBlock rows with fewer."
 )
 @json_option
-def command(
+def evaluate(
     task: str, truth: str, pred: str, tags: str | None, min_votes: int, as_json: bool
 ) -> None:
-    """Score scenes or sponsors against a truth file."""
-    from adpipe.pipelines.evaluate import evaluate
+    """Score one task against a truth file."""
     from adpipe.store.location import Location
-    from adpipe.truth.vocabulary import read_vocabulary
+    from adpipe.tasks.scoring import scored_task
 
-    vocabulary = read_vocabulary(Location.of(tags)) if tags and task == "scenes" else None
-    evaluation = evaluate(task, Location.of(truth), Location.of(pred), vocabulary, min_votes)
+    files = Location.of(truth), Location.of(pred), Location.of(tags) if tags else None
+    evaluation = scored_task(task).evaluate(*files, min_votes)
     for warning in evaluation.warnings():
         click.echo(f"Warning: {warning}", err=True)
     if as_json:
         click.echo(json.dumps(evaluation.as_json()))
     else:
-        _print(evaluation)
+        print_table(*evaluation.scores.breakdown())
+        print_table((task, f"{evaluation.videos} videos"), evaluation.scores.headline().items())
 
 
-def _print(evaluation: Evaluation) -> None:
-    from adpipe.metrics.scenes import SceneScores
+@click.command()
+@click.argument("old_tables")
+@click.argument("new_tables")
+@click.option("--truth", metavar="FILE", help="Also score both against this truth file.")
+@json_option
+def compare(old_tables: str, new_tables: str, truth: str | None, as_json: bool) -> None:
+    """Show what changes between two folders of tables."""
+    from adpipe.pipelines.compare import compare
+    from adpipe.store.location import Location
 
-    scores = evaluation.scores
-    if isinstance(scores, SceneScores):
-        rows = [(tag, *vars(score).values()) for tag, score in scores.by_tag.items()]
-        print_table(("tag", "AP", "precision", "recall", "true", "selected"), rows)
-    else:
-        worst = sorted(scores.iou_by_video.items(), key=lambda video: video[1])[:5]
-        print_table(("worst videos", "IoU"), worst)
-    print_table((evaluation.task, f"{evaluation.videos} videos"), scores.headline().items())
+    truth_file = Location.of(truth) if truth else None
+    comparison = compare(Location.of(old_tables), Location.of(new_tables), truth_file)
+    scores = dict(zip(("old", "new"), comparison.scores or (), strict=False))
+    for side, evaluation in scores.items():
+        for warning in evaluation.warnings():
+            click.echo(f"Warning: in the {side} tables, {warning}", err=True)
+    document = {task: asdict(changes) for task, changes in comparison.tasks.items()}
+    if as_json:
+        if scores:
+            sides = {side: evaluation.as_json() for side, evaluation in scores.items()}
+            document["truth"] = {"task": scores["old"].task, **sides}
+        click.echo(json.dumps(document))
+        return
+    for task, changes in document.items():
+        _print_changes(task, changes)
+    if scores:
+        old, new = (evaluation.scores.headline() for evaluation in scores.values())
+        print_table(("against the truth", "old", "new"), [(k, old[k], new[k]) for k in old])
+
+
+def _print_changes(task: str, changes: dict[str, Any]) -> None:
+    click.echo(f"{task}: {', '.join(changes['old_models'])} -> {', '.join(changes['new_models'])}")
+    click.echo(
+        "{changed_videos} of {videos} videos changed; {only_in_old} more are only in the old "
+        "tables, and {only_in_new} only in the new.".format(**changes)
+    )
+    boundaries = changes["boundary_agreement"]
+    on_boundaries = "" if boundaries is None else f", {boundaries:.1%} on scene boundaries"
+    click.echo(f"Agreement: {changes['agreement']:.1%} on selected seconds{on_boundaries}.\n")
+    print_table(
+        ("tag", "videos before", "after", "gained", "lost", "agreement"),
+        [list(move.values()) for move in changes["moved_tags"][:_SHOWN_TAGS]],
+    )
+    print_table(
+        ("most changed", "agreement", "gained", "lost"),
+        [
+            (v["video_id"], v["agreement"], ", ".join(v["gained"]), ", ".join(v["lost"]))
+            for v in changes["most_changed"]
+        ],
+    )

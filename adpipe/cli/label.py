@@ -1,18 +1,25 @@
-from typing import TYPE_CHECKING, Any
+"""The commands that compute: `label`, `extract`, and `fetch` for their weights."""
+
+from typing import Any
 
 import click
 
 from adpipe.cli.options import Names, json_option, run_options, scope_options
+from adpipe.tasks import TASKS
 
-if TYPE_CHECKING:
-    from adpipe.pipelines.options import RunOptions, Scope
+max_failures_option = click.option(
+    "--max-failures",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="Exit with 1 if more fail.  [default: all, a tenth and five, or 500]",
+)
 
 
-@click.command("label")
+@click.command()
 @click.argument("catalog", required=False)
 @click.option("--out", required=True, metavar="TABLES", help="The folder of tables.")
 @click.option("--store", metavar="STORE", help="Where features are kept.  [default: TABLES/_store]")
-@click.option("--tasks", type=Names(), default="", help="scenes, sponsors or both.")
+@click.option("--tasks", type=Names(), default="", help=f"Any of {', '.join(TASKS)}.")
 @click.option(
     "--model",
     "models",
@@ -21,34 +28,73 @@ if TYPE_CHECKING:
     help="A model folder, the id of a model used before, `previous` or `starter`. One a task.",
 )
 @click.option("--tags", metavar="FILE", help="Your vocabulary, or `none` for the model's own.")
-@click.option("--brands", metavar="FILE", help="Sponsors' names and aliases, or `none`.")
+@click.option("--brands", metavar="FILE", help="Advertisers' names and aliases, or `none`.")
 @click.option("--features", type=Names(), default="", help="Further features, such as ocr.")
 @click.option("--switch-catalog", is_flag=True, help="Let these tables follow another catalog.")
 @scope_options
+@max_failures_option
 @run_options
 @json_option
-def command(
-    out: str,
-    scope: "Scope",
-    max_failures: int | None,
-    options: "RunOptions",
-    as_json: bool,
-    **choices: Any,
-) -> None:
-    """Write a catalog's scenes, tags and sponsors as tables.
+def label(out: str, max_failures: int | None, as_json: bool, **flags: Any) -> None:
+    """Label a catalog, and write what is found as tables.
 
-    CATALOG is a folder, one file, or a manifest (.txt, .csv, .parquet). Only what has changed is
-    done again. The catalog, store, tasks, models, tags, brands and features are remembered: leave
-    one out, and it is as last time.
+    CATALOG is a folder, one file, or a manifest (.txt, .csv, .xlsx, .parquet). Only what has
+    changed is done again. The catalog, store, tasks, models, tags, brands and features are
+    remembered: leave one out, and it is as last time.
     """
     from adpipe.cli.progress import progress_bar
     from adpipe.cli.summary import finish
     from adpipe.pipelines.label import label
-    from adpipe.pipelines.setup import LabelChoices
     from adpipe.store.location import Location
-    from adpipe.store.tables import Tables
 
-    tables = Tables(Location.of(out))
     with progress_bar() as bar:
-        result = label(tables, LabelChoices(**choices), options, scope, bar)
-    finish(result, f"Tables: {tables.root}", as_json, max_failures)
+        result = label(Location.of(out), bar, **flags)
+    finish(result, f"Tables: {Location.of(out)}", as_json, max_failures)
+
+
+@click.command()
+@click.argument("catalog")
+@click.option("--store", required=True, metavar="STORE", help="Where features are kept.")
+@click.option(
+    "--features",
+    type=Names(),
+    help="Of resnet50, inception, image, mel, ocr, frames, siglip, dino, colours, transcript, "
+    "text.  [default: those that the starter models use]",
+)
+@scope_options
+@max_failures_option
+@run_options
+@json_option
+def extract(max_failures: int | None, as_json: bool, **flags: Any) -> None:
+    """Decode a catalog once, and store its features.
+
+    CATALOG is a folder, one file, or a manifest (.txt, .csv, .xlsx, .parquet).
+    """
+    from adpipe.cli.progress import progress_bar
+    from adpipe.cli.summary import finish
+    from adpipe.pipelines.extract import extract
+    from adpipe.settings import Settings
+
+    settings = Settings.of(**flags)
+    with progress_bar() as bar:
+        result = extract(settings, bar)
+    finish(result, f"Store: {settings.store.root}", as_json, max_failures)
+
+
+@click.command()
+@click.option(
+    "--features", type=Names(), default="", help="Features, or zero-shot.  [default: all but ocr]"
+)
+@click.option("--to", metavar="FOLDER", help="Also copy them here, for ADPIPE_WEIGHTS to name.")
+@run_options
+def fetch(to: str | None, **flags: Any) -> None:
+    """Download and prepare weights, so that runs need no network."""
+    from adpipe.pipelines.extract import fetch
+    from adpipe.runtimes.weights import cache_folder
+    from adpipe.settings import Settings
+    from adpipe.store.location import Location
+
+    mirror = Location.of(to) if to else None
+    for name in fetch(Settings.of(**flags), mirror):
+        click.echo(f"{name} is ready", err=True)
+    click.echo(f"Weights: {mirror or cache_folder()}")

@@ -2,14 +2,20 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import Any
 
+import click
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn
 
+from adpipe.cli.text import printable
+
 _LOG_INTERVAL_S = 30.0
+
+_INTERVAL_S = 5.0
 
 
 class ProgressBar:
@@ -61,3 +67,24 @@ def progress_bar() -> Iterator[ProgressBar]:
         yield bar
     finally:
         bar.close()
+
+
+class TrainProgress:
+    def __init__(self) -> None:
+        self._shown = ("", 0)
+        self._due = 0.0
+
+    def note(self, text: str) -> None:
+        click.echo(printable(text), err=True)
+
+    def epoch(self, name: str, schedule: Any, history: Sequence[Any]) -> None:
+        if time.monotonic() < self._due or self._shown == (name, len(history)):
+            return
+        self._shown, self._due = (name, len(history)), time.monotonic() + _INTERVAL_S
+        last = history[-1]
+        checked = "" if last.validation_loss is None else f", validation {last.validation_loss:.4f}"
+        left = timedelta(seconds=round(last.train_s * (schedule.epochs - len(history))))
+        self.note(
+            f"{name}: epoch {len(history)}/{schedule.epochs}, loss {last.train_loss:.4f}{checked}, "
+            f"{last.videos / last.train_s:.1f} videos a second, about {left} left"
+        )

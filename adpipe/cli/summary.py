@@ -9,7 +9,7 @@ from rich.filesize import decimal
 
 from adpipe.cli.text import printable, stage_line
 from adpipe.errors import AdpipeError
-from adpipe.pipelines.scope import Forecast
+from adpipe.stages.plan import Forecast
 from adpipe.store.runs import RunRecord
 
 _SHOWN_FAILURES = 10

@@ -1,13 +1,13 @@
 """One feature a file, and the runtimes that make them fast."""
 
 from collections.abc import Iterable
-from functools import cache
 
-from adpipe.encoders.feature import Feature, FeatureSettings
+from adpipe.encoders.feature import Feature
 from adpipe.errors import InputError
 from adpipe.lazy import resolve
+from adpipe.settings import Settings
 
-# Each is a function from FeatureSettings to a Feature.
+# Each is a function from Settings to a Feature.
 FEATURES = {
     "probe": "adpipe.encoders.probe:feature",
     "shots": "adpipe.encoders.shots:feature",
@@ -24,15 +24,19 @@ FEATURES = {
     "text": "adpipe.encoders.text:feature",
 }
 
+_built: dict[tuple[str, ...], Feature] = {}
 
-@cache
-def get_feature(name: str, settings: FeatureSettings) -> Feature:
+
+def get_feature(name: str, settings: Settings) -> Feature:
     if name not in FEATURES:
         raise InputError(f"unknown feature {name!r}; choose from {', '.join(FEATURES)}")
-    return resolve(FEATURES[name])(settings)
+    key = name, *settings.feature_settings.values()
+    if key not in _built:
+        _built[key] = resolve(FEATURES[name])(settings)
+    return _built[key]
 
 
-def with_upstreams(names: Iterable[str], settings: FeatureSettings) -> list[Feature]:
+def with_upstreams(names: Iterable[str], settings: Settings) -> list[Feature]:
     """The named features and those that they come from, each after its upstream."""
     ordered: dict[str, Feature] = {}
     for name in names:

@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from adpipe.encoders.feature import Feature, FeatureSettings
-from adpipe.encoders.runtime import Network, Runtime
+from adpipe.encoders.feature import Feature
 from adpipe.encoders.shots import each_keyframe, picture_feature
-from adpipe.encoders.weights import pretrained
-from adpipe.media.records import View
+from adpipe.media.chunks import View
+from adpipe.runtimes.network import Network, Runtime
+from adpipe.runtimes.weights import pretrained
+from adpipe.settings import Settings
 
 if TYPE_CHECKING:
     import torch
@@ -59,7 +60,7 @@ DINO = Network(
 )
 
 
-def feature(settings: FeatureSettings) -> Feature:
+def feature(settings: Settings) -> Feature:
     definition = {**DINO.definition, "alike": ALIKE}
     return picture_feature(DINO, VIEW, _embed, definition, cpu_s=0.02, stored_bytes=1200)
 

@@ -4,8 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from adpipe.media.records import Chunk, Needs
+from adpipe.media.chunks import Chunk, Needs
+from adpipe.releases import FIRST_METHODS
+from adpipe.runtimes.network import Device
 from adpipe.store.feature_rows import FeatureRows
+from adpipe.store.formats import digest
 
 # Takes chunks of any number of videos, and returns the rows of each. A feature made from another
 # (`reads` is empty) is given whole FeatureRows of its upstream in their place.
@@ -13,30 +16,12 @@ Encoder = Callable[[Sequence[Any]], list[FeatureRows]]
 
 
 @dataclass(frozen=True)
-class Device:
-    """Where a network runs: "cpu" or "cuda", and how many cores it may use."""
-
-    kind: str = "cpu"
-    threads: int = 1
-
-
-@dataclass(frozen=True)
-class FeatureSettings:
-    """The choices that change stored features. Models are hub names or folders."""
-
-    decoder: str = "pyav"
-    speech_model: str = "openai/whisper-base"
-    text_model: str = "google-bert/bert-base-chinese"  # embeds the text that `ocr` reads
-    ocr_models: str = ""  # a folder with det/ and rec/; empty for PaddleOCR's own, from the hub
-
-
-@dataclass(frozen=True)
 class Feature:
     """Building one imports no runtime and reads no weights: planning does it every night."""
 
     name: str
-    # Weights, preprocessing, and a revision that is raised by hand when outputs change.
-    # It is part of the key, and a model refuses features of another definition.
+    # What it means: the network, its preprocessing, the shape. A model refuses features of another
+    # definition, so a better way to the same meaning is a revision in releases.py instead.
     definition: Mapping[str, Any]
     load: Callable[[Device], Encoder]
     reads: tuple[type[Chunk], ...] = ()
@@ -49,6 +34,11 @@ class Feature:
     # Rough figures for `--dry-run`, for each second of video.
     cpu_s: float = 0.0
     stored_bytes: float = 0.0
+
+    def means(self, definition: Mapping[str, Any]) -> bool:
+        """Whether a model that was trained on that definition can use this feature."""
+        method = FIRST_METHODS.get(self.name, {})
+        return digest({**method, **definition}) == digest({**method, **self.definition})
 
 
 def each(rows_of: Callable[[Any], FeatureRows]) -> Callable[[Device], Encoder]:

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from adpipe.encoders.feature import Feature, FeatureSettings, each
+from adpipe.encoders.feature import Feature, each
 from adpipe.encoders.shots import require_decoder
-from adpipe.media.records import FRAME_QUALITY, FRAME_VIEW, FrameChunk, Needs
+from adpipe.media.chunks import FRAME_QUALITY, FRAME_VIEW, FrameChunk, Needs
+from adpipe.settings import Settings
 from adpipe.store.feature_rows import FeatureRows
 
 
-def feature(settings: FeatureSettings) -> Feature:
+def feature(settings: Settings) -> Feature:
     return Feature(
         "frames",
         {"picture": list(FRAME_VIEW[:2]), "quality": FRAME_QUALITY, "revision": 1},

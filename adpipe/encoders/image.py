@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from adpipe.encoders.feature import Feature, FeatureSettings, each
+from adpipe.encoders.feature import Feature, each
 from adpipe.encoders.shots import shot_rows
-from adpipe.media.records import SMALL_VIEW, Needs, ShotChunk
+from adpipe.media.chunks import SMALL_VIEW, Needs, ShotChunk
+from adpipe.settings import Settings
 from adpipe.store.feature_rows import FeatureRows
 
 SIDE, QUALITY = 224, 90
 
 
-def feature(settings: FeatureSettings) -> Feature:
+def feature(settings: Settings) -> Feature:
     return Feature(
         "image",
         {"picture": [SIDE, SIDE], "from": list(SMALL_VIEW[:2]), "quality": QUALITY, "revision": 1},

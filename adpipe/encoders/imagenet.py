@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from adpipe.encoders.feature import Feature, FeatureSettings
-from adpipe.encoders.runtime import Network, Runtime
+from adpipe.encoders.feature import Feature
 from adpipe.encoders.shots import each_keyframe, picture_feature
-from adpipe.encoders.weights import pretrained
-from adpipe.media.records import SMALL_VIEW
+from adpipe.media.chunks import SMALL_VIEW
+from adpipe.runtimes.network import Network, Runtime
+from adpipe.runtimes.weights import pretrained
+from adpipe.settings import Settings
 
 if TYPE_CHECKING:
     import torch
@@ -45,11 +46,11 @@ INCEPTION = _network("inception", "timm/inception_v3.tv_in1k")
 
 
 # Each `alike` costs a mean cosine of 0.007 to the mean of all three frames.
-def resnet50(settings: FeatureSettings) -> Feature:
+def resnet50(settings: Settings) -> Feature:
     return _feature(RESNET50, alike=17.0, cpu_s=0.015)
 
 
-def inception(settings: FeatureSettings) -> Feature:
+def inception(settings: Settings) -> Feature:
     return _feature(INCEPTION, alike=12.0, cpu_s=0.02)
 
 

@@ -5,13 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from adpipe.encoders.feature import Device, Feature, FeatureSettings, each
+from adpipe.encoders.feature import Feature, each
 from adpipe.encoders.shots import shot_rows
-from adpipe.encoders.weights import prepared
-from adpipe.media.records import MEL, SAMPLE_RATE, Needs, ShotChunk
+from adpipe.media.chunks import MEL, SAMPLE_RATE, Needs, ShotChunk
+from adpipe.runtimes.network import Device
+from adpipe.runtimes.weights import prepared
+from adpipe.settings import Settings
 
 
-def feature(settings: FeatureSettings) -> Feature:
+def feature(settings: Settings) -> Feature:
     return Feature(
         "mel",
         {"sample_rate": SAMPLE_RATE, **MEL._asdict(), "revision": 1},

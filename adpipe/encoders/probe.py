@@ -1,13 +1,14 @@
 """`probe`: a file's length, size and whether it has sound, as notes."""
 
-from adpipe.encoders.feature import Feature, FeatureSettings, each
-from adpipe.media.records import Needs, Probe
+from adpipe.encoders.feature import Feature, each
+from adpipe.media.chunks import Needs, Probe
+from adpipe.settings import Settings
 from adpipe.store.feature_rows import FeatureRows
 
 FACTS = ("duration_s", "width", "height", "has_audio")
 
 
-def feature(settings: FeatureSettings) -> Feature:
+def feature(settings: Settings) -> Feature:
     return Feature("probe", {"revision": 1}, each(_rows), (Probe,), Needs(probe=True), cpu_s=0.001)
 
 

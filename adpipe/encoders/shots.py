@@ -6,17 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from adpipe.encoders import runtime
-from adpipe.encoders.feature import Device, Encoder, Feature, FeatureSettings, each
+from adpipe.encoders.feature import Encoder, Feature, each
 from adpipe.errors import InputError
-from adpipe.media.records import Needs, ShotChunk, View
+from adpipe.media.chunks import Needs, ShotChunk, View
+from adpipe.runtimes import load_network, prepare_network
+from adpipe.runtimes.network import Device, Network, Runtime
+from adpipe.settings import Settings
 from adpipe.store.feature_rows import FeatureRows
 
 
-def feature(settings: FeatureSettings) -> Feature:
+def feature(settings: Settings) -> Feature:
     return Feature(
         "shots",
-        {"detector": "adaptive", "threshold": 3.5, "window": 3, "shortest_s": 0.6, "revision": 1},
+        {"revision": 1},
         each(lambda chunk: shot_rows(chunk, np.array(chunk.thumbnails, object))),
         (ShotChunk,),
         Needs(shots=True),
@@ -37,16 +39,16 @@ def shot_rows(chunk: ShotChunk, values: np.ndarray) -> FeatureRows:
 
 
 def picture_feature(
-    network: runtime.Network,
+    network: Network,
     view: View,
-    embed: Callable[[runtime.Runtime, list[np.ndarray]], np.ndarray],
+    embed: Callable[[Runtime, list[np.ndarray]], np.ndarray],
     definition: Mapping[str, Any],
     **estimates: Any,
 ) -> Feature:
     """A float16 row a shot. `embed` is given the keyframes of several videos' shots at once."""
 
     def load(device: Device) -> Encoder:
-        run = runtime.load(network, device)
+        run = load_network(network, device)
 
         def encode(chunks: Sequence[ShotChunk]) -> list[FeatureRows]:
             shots = [shot for chunk in chunks for shot in chunk.keyframes[view]]
@@ -63,12 +65,12 @@ def picture_feature(
         (ShotChunk,),
         Needs(shots=True, views=frozenset([view])),
         upstream="shots",
-        prepare=lambda device: runtime.prepare(network, device),
+        prepare=lambda device: prepare_network(network, device),
         **estimates,
     )
 
 
-def each_keyframe(run: runtime.Runtime, shots: list[np.ndarray], alike: float) -> np.ndarray:
+def each_keyframe(run: Runtime, shots: list[np.ndarray], alike: float) -> np.ndarray:
     """(shots, 3, ...). An end frame within `alike` (of 255) of the middle one takes its result."""
     pictures: list[np.ndarray] = []
     uses = np.empty((len(shots), 3), int)

@@ -16,9 +16,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from adpipe.encoders import runtime
-from adpipe.encoders.feature import Device, Feature, FeatureSettings
-from adpipe.encoders.weights import pretrained
+from adpipe.encoders.feature import Feature
+from adpipe.runtimes import load_network, prepare_network
+from adpipe.runtimes.network import Device, Network, Runtime
+from adpipe.runtimes.weights import pretrained
+from adpipe.settings import Settings
 from adpipe.store.feature_rows import FeatureRows
 
 if TYPE_CHECKING:
@@ -50,7 +52,7 @@ def plain(word: str) -> str:
 
 @dataclass(frozen=True)
 class TextEncoder:
-    network: runtime.Runtime
+    network: Runtime
 
     def __call__(self, transcripts: Sequence[FeatureRows]) -> list[FeatureRows]:
         return [self._encode(transcript) for transcript in transcripts]
@@ -111,9 +113,29 @@ def _tokenizer() -> Tokenizer:
 
 
 def _build() -> torch.nn.Module:
-    from adpipe.models.token_states import TokenStates
+    import torch
+    from transformers import BertModel
+    from transformers.utils import logging
 
-    return TokenStates(pretrained(MODEL), LAYERS, PAD)
+    class TokenStates(torch.nn.Module):
+        """Token ids (batch, tokens) -> their states after LAYERS layers (batch, tokens, WIDTH)."""
+
+        def __init__(self, bert: BertModel) -> None:
+            super().__init__()
+            self.embeddings = bert.embeddings
+            self.blocks = bert.encoder.layer[:LAYERS]
+
+        def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+            states = self.embeddings(tokens)
+            # Enough to hide padding from attention, yet within the range of half precision.
+            mask = (tokens == PAD)[:, None, None].to(states.dtype) * -1e4
+            for block in self.blocks:
+                states = block(states, mask)
+            return states
+
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    return TokenStates(BertModel.from_pretrained(pretrained(MODEL), add_pooling_layer=False))
 
 
 def _samples() -> list[tuple[np.ndarray, ...]]:
@@ -124,18 +146,18 @@ def _samples() -> list[tuple[np.ndarray, ...]]:
     return [(window[None],) for window in windows]
 
 
-NETWORK = runtime.Network("text", DEFINITION, _build, _samples, transformer=True)
+NETWORK = Network("text", DEFINITION, _build, _samples, transformer=True)
 
 
-def feature(settings: FeatureSettings) -> Feature:
+def feature(settings: Settings) -> Feature:
     def prepare(device: Device) -> None:
         pretrained(MODEL)
-        runtime.prepare(NETWORK, device)
+        prepare_network(NETWORK, device)
 
     return Feature(
         "text",
         DEFINITION,
-        load=lambda device: TextEncoder(runtime.load(NETWORK, device)),
+        load=lambda device: TextEncoder(load_network(NETWORK, device)),
         upstream="transcript",
         prepare=prepare,
         cpu_s=0.001,

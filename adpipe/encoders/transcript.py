@@ -6,16 +6,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from adpipe.encoders.feature import Device, Feature, FeatureSettings
-from adpipe.encoders.weights import identity
-from adpipe.media.records import Needs, SoundChunk, WordChunk
+from adpipe.encoders.feature import Feature
+from adpipe.media.chunks import Needs, SoundChunk, WordChunk
+from adpipe.runtimes.network import Device
+from adpipe.runtimes.weights import identity
+from adpipe.settings import Settings
 from adpipe.store.feature_rows import FeatureRows
 
 if TYPE_CHECKING:
     from adpipe.encoders.speech.recognizer import Recognizer
 
 
-def feature(settings: FeatureSettings) -> Feature:
+def feature(settings: Settings) -> Feature:
     return Feature(
         name="transcript",
         definition={"revision": 1},

@@ -9,17 +9,14 @@ import av
 
 from adpipe.errors import BadFile
 from adpipe.lazy import resolve
-from adpipe.media.colours import ColourSampler
+from adpipe.media.chunks import DECODERS, Chunk, DecodeRequest, Probe
 from adpipe.media.frames import Frame, Look, ReadFrames
 from adpipe.media.keyframes import ShotPacker
-from adpipe.media.probe import probe
-from adpipe.media.records import DECODERS, Chunk, DecodeRequest, Probe
-from adpipe.media.seconds import SecondSampler
-from adpipe.media.sound import SoundCutter, read_sound
+from adpipe.media.probe import probe, survey
+from adpipe.media.samplers import ColourSampler, SecondSampler
+from adpipe.media.sound import SoundCutter, Spectrogram, read_sound
 from adpipe.media.source import MediaFile
-from adpipe.media.spectrogram import Spectrogram
 from adpipe.media.subtitles import read_subtitles
-from adpipe.media.survey import survey
 
 Beat = Callable[[], None]
 

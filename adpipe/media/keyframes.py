@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
+from adpipe.media.chunks import SMALL_VIEW, Probe, ShotChunk, View
 from adpipe.media.frames import Frame, Look, Scaler, fit_inside
 from adpipe.media.jpeg import encode_jpeg
-from adpipe.media.records import SMALL_VIEW, Probe, ShotChunk, View
 from adpipe.media.shots import DetectedShot, ShotFinder
-from adpipe.media.spectrogram import Spectrogram
+from adpipe.media.sound import Spectrogram
 
 SHOTS_A_CHUNK = 32
 _THUMBNAIL_BOX, _THUMBNAIL_QUALITY = (256, 192), 75

@@ -1,13 +1,15 @@
 """A file's sound as one mono track that keeps time with the picture."""
 
-from collections.abc import Iterable, Iterator
-from itertools import zip_longest
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise, zip_longest
+from typing import IO
 
 import av
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
+from adpipe.media.chunks import MEL, SAMPLE_RATE, SoundChunk
 from adpipe.media.clock import steady_packets
-from adpipe.media.records import SAMPLE_RATE, SoundChunk
 from adpipe.media.source import Clock, MediaFile, sound_tracks
 
 _BLOCK_S = 5
@@ -15,6 +17,11 @@ _OPPOSED = -0.3  # a channel that correlates less with the others was wired the 
 _SLACK_S = 0.1  # timestamps may wander this far before silence is added or sound dropped
 _CHUNK_SAMPLES = 300 * SAMPLE_RATE
 _QUIET_STEP, _QUIET_STEPS = SAMPLE_RATE // 5, 100
+
+_HANN = np.hanning(MEL.window + 1)[:-1].astype(np.float32)
+_FLOOR = 1e-8
+_SILENCE_DB = 10 * np.log10(_FLOOR)
+_ROW_BYTES = MEL.bands * 4
 
 
 def read_sound(file: MediaFile) -> Iterator[np.ndarray]:
@@ -134,3 +141,31 @@ class SoundCutter:
         self._sent += count
         self._part += 1
         return chunk
+
+
+class Spectrogram:
+    def __init__(self, filters: np.ndarray, spool: IO[bytes]) -> None:
+        """`filters` is (bands, frequencies)."""
+        self._filters, self._spool = filters, spool
+        self._pending = np.zeros(MEL.window // 2, np.float32)  # centres window n on hop n
+
+    def push(self, block: np.ndarray) -> None:
+        samples = np.concatenate([self._pending, block])
+        count = max(0, (len(samples) - MEL.window) // MEL.hop + 1)
+        if count:
+            spectra = np.fft.rfft(sliding_window_view(samples, MEL.window)[:: MEL.hop] * _HANN)
+            power = (spectra.real**2 + spectra.imag**2) @ self._filters.T
+            self._spool.write((10 * np.log10(np.clip(power, _FLOOR, 1e8))).astype("f4").tobytes())
+        self._pending = samples[count * MEL.hop :]
+
+    def of_spans(self, spans: Sequence[tuple[float, float]]) -> np.ndarray:
+        """Decibels, float16 (spans, bands, steps): each span pooled or stretched to one width."""
+        pooled = np.full((len(spans), MEL.bands, MEL.steps), _SILENCE_DB, np.float16)
+        for target, span_s in zip(pooled, spans, strict=True):
+            edges = (np.linspace(*span_s, MEL.steps + 1) * SAMPLE_RATE / MEL.hop).astype(int)
+            for step, (first, after) in enumerate(pairwise(edges.tolist())):
+                self._spool.seek(first * _ROW_BYTES)
+                if data := self._spool.read(max(1, after - first) * _ROW_BYTES):
+                    rows = np.frombuffer(data, "f4").reshape(-1, MEL.bands)
+                    target[:, step] = np.add.reduce(rows) / len(rows)
+        return pooled

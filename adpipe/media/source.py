@@ -10,8 +10,8 @@ from av.container import InputContainer
 from av.stream import Disposition, Stream
 
 from adpipe.errors import BadFile
+from adpipe.media.chunks import MAX_DURATION_S
 
-MAX_DURATION_S = 12 * 3600
 MAX_PIXELS = 8192 * 4352  # 8K
 
 # Containers only. Playlists and concat lists, which name other files and addresses, are left out.

@@ -9,8 +9,9 @@ from av.subtitles.stream import SubtitleStream
 
 from adpipe.errors import BadFile
 from adpipe.media.captions import words_from_cues
-from adpipe.media.records import WordChunk
-from adpipe.media.source import MediaFile, read_only
+from adpipe.media.chunks import WordChunk
+from adpipe.media.clock import steady_packets
+from adpipe.media.source import MediaFile
 
 _TEXT_CODECS = {"subrip", "srt", "ass", "ssa", "mov_text", "webvtt", "text"}
 _USUAL_CUE_S = 2.0
@@ -42,9 +43,8 @@ def read_subtitles(file: MediaFile) -> WordChunk | None:
 def _cues(
     file: MediaFile, container: InputContainer, stream: SubtitleStream
 ) -> Iterator[tuple[float, float, str]]:
-    read_only(container, stream)
     tick_s, first_s = float(stream.time_base or 1), (container.start_time or 0) / av.time_base
-    for packet in container.demux(stream):
+    for packet in steady_packets(container, [stream]):
         if packet.size and packet.pts is not None:
             start_s = packet.pts * tick_s - first_s
             end_s = start_s + (max(packet.duration or 0, 0) * tick_s or _USUAL_CUE_S)

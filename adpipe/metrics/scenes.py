@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, astuple, dataclass
+from typing import Any
 
 import numpy as np
 
 from adpipe.metrics.boundaries import boundary_f1
 from adpipe.metrics.ranking import precision_over_ranks, ranked
-from adpipe.metrics.records import Scene
-from adpipe.metrics.timeline import Spans, covered_s, f1, greedy_matches, overlaps
-from adpipe.store.rows import SceneRows
+from adpipe.metrics.timeline import Scene, Spans, Timed, covered_s, f1, greedy_matches, overlaps
 
 IOU_THRESHOLDS = np.linspace(0.5, 0.95, 10)
 SCENE_IOU = 0.75
@@ -28,12 +27,15 @@ class SceneGuesses:
     selected: np.ndarray
 
     @staticmethod
-    def of(videos: Sequence[SceneRows], tags: Sequence[str]) -> SceneGuesses:
+    def of(
+        segments: Sequence[Sequence[Timed]], tagged: Sequence[Sequence[Any]], tags: Sequence[str]
+    ) -> SceneGuesses:
+        """From each video's rows. A tagged row also has `tag`, `score` and `selected`."""
         numbers = {tag: number for number, tag in enumerate(tags)}
-        rows = [row for video in videos for row in video.tags]
+        rows = [row for video in tagged for row in video]
         return SceneGuesses(
-            Spans.of(video.segments for video in videos),
-            Spans.of(video.tags for video in videos),
+            Spans.of(segments),
+            Spans.of(tagged),
             np.array([numbers.get(row.tag, -1) for row in rows], dtype=np.int64),
             np.array([row.score for row in rows], dtype=float),
             np.array([row.selected for row in rows], dtype=bool),
@@ -65,16 +67,15 @@ class SceneScores:
     def headline(self) -> dict[str, float]:
         return {key: getattr(self, key) for key in ("avg_map", "boundary_f1", "scene_f1", "score")}
 
+    def details(self) -> dict[str, Any]:
+        return {"by_tag": {tag: asdict(score) for tag, score in self.by_tag.items()}}
+
+    def breakdown(self) -> tuple[Sequence[str], Sequence[Sequence[object]]]:
+        rows = [(tag, *astuple(score)) for tag, score in self.by_tag.items()]
+        return ("tag", "AP", "precision", "recall", "true", "selected"), rows
+
 
 def score_scenes(
-    truth: Mapping[str, Sequence[Scene]], predicted: Mapping[str, SceneRows], tags: Sequence[str]
-) -> SceneScores:
-    """Both by video id, with tags spelled as in `tags`. A video with no prediction is missed."""
-    videos = [predicted.get(video_id, SceneRows()) for video_id in truth]
-    return score_scene_guesses(list(truth.values()), SceneGuesses.of(videos, tags), tags)
-
-
-def score_scene_guesses(
     truth: Sequence[Sequence[Scene]], guesses: SceneGuesses, tags: Sequence[str]
 ) -> SceneScores:
     """Each video's true scenes are in order of time, and do not overlap."""

@@ -4,14 +4,20 @@ import math
 import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from adpipe.metrics.records import Span, iou
-from adpipe.metrics.timeline import Spans, Timed, f1, greedy_matches, overlaps
-from adpipe.store.rows import Sponsor
+from adpipe.metrics.timeline import Span, Spans, Timed, f1, greedy_matches, iou, overlaps
 
 SPAN_IOU = 0.5
+
+
+class Guess(NamedTuple):
+    start_s: float
+    end_s: float
+    score: float
+    selected: bool
 
 
 @dataclass(frozen=True)
@@ -31,10 +37,16 @@ class SponsorScores:
     def headline(self) -> dict[str, float | None]:
         return {key: value for key, value in vars(self).items() if key != "iou_by_video"}
 
+    def details(self) -> dict[str, Any]:
+        return {"iou_by_video": self.iou_by_video}
+
+    def breakdown(self) -> tuple[Sequence[str], Sequence[Sequence[object]]]:
+        return ("worst videos", "IoU"), sorted(self.iou_by_video.items(), key=lambda v: v[1])[:5]
+
 
 def score_sponsors(
     truth: Mapping[str, Sequence[Span]],
-    predicted: Mapping[str, Sequence[Sponsor]],
+    predicted: Mapping[str, Sequence[Guess]],
     durations_s: Mapping[str, float] | None = None,
 ) -> SponsorScores:
     """All by video id. A video with no prediction is missed; one with no truth is left out."""
@@ -60,7 +72,7 @@ def score_sponsors(
     )
 
 
-def top_row_iou(truth: Sequence[Span], rows: Sequence[Sponsor]) -> float:
+def top_row_iou(truth: Sequence[Span], rows: Sequence[Guess]) -> float:
     """Of the top-scored row, selected or not, with the true span that it fits best."""
     if not rows:
         return 0.0

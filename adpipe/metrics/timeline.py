@@ -1,15 +1,32 @@
-"""Spans of many videos as arrays, and how guesses are matched to true spans."""
+"""Spans of time: one by one, and those of many videos as arrays."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 # Videos are laid end to end, this far apart, so that one binary search serves them all.
 _VIDEO_S = 2.0**21
+
+
+class Span(NamedTuple):
+    start_s: float
+    end_s: float
+
+
+class Scene(NamedTuple):
+    start_s: float
+    end_s: float
+    tags: tuple[str, ...]
+
+
+def iou(one: Span, other: Span) -> float:
+    shared = min(one.end_s, other.end_s) - max(one.start_s, other.start_s)
+    whole = max(one.end_s, other.end_s) - min(one.start_s, other.start_s)
+    return shared / whole if shared > 0 else 0.0
 
 
 class Timed(Protocol):

@@ -1,1 +1,13 @@
-"""Networks, losses and the decoding of their outputs, in plain torch."""
+"""Each model's settings, its network, and how its outputs become a prediction, in plain torch."""
+
+# By the recipe that a model's card names. Each is an `adpipe.models.model.ModelKind`.
+MODEL_KINDS = {
+    "scenes": "adpipe.models.scenes.networks:SCENES",
+    "sponsors": "adpipe.models.sponsors.network:SPONSORS",
+    "boundary-tag": "adpipe.models.structuring:BOUNDARY_TAG",
+    "segment-tag": "adpipe.models.structuring:SEGMENT_TAG",
+    "segment": "adpipe.models.structuring:SEGMENT",
+    "boundary-segment-tag": "adpipe.models.structuring:BOUNDARY_SEGMENT_TAG",
+    "sponsor-frame": "adpipe.models.sponsor_paper:FRAME",
+    "sponsor-pointer": "adpipe.models.sponsor_paper:POINTER",
+}

@@ -11,8 +11,7 @@ from socketserver import ThreadingTCPServer
 from typing import Any
 
 from adpipe.errors import AdpipeError
-from adpipe.outputs.skip_api import answer
-from adpipe.outputs.skip_index import SkipIndex
+from adpipe.outputs.sponsorblock import SkipIndex, answer
 
 LOCAL_POLL_S = 0.5
 REMOTE_POLL_S = 10.0

@@ -7,9 +7,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from adpipe.store.ids import CAPTION_EXTENSIONS, extension
-from adpipe.store.rows import Sponsor
+from adpipe.inputs.file_names import CAPTION_EXTENSIONS, extension
 from adpipe.store.tables import SHARDS, Tables
+from adpipe.tasks.sponsors.labelling import Sponsor
 
 _FACTS = (
     "video_id", "uri", "status", "error", "warning", "duration_s", "width", "height",

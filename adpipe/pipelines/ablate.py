@@ -3,25 +3,26 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from adpipe.catalog import list_catalog
 from adpipe.errors import InputError
-from adpipe.pipelines.options import Observer, RunOptions
-from adpipe.pipelines.train import TrainObserver, checked_truth, chosen_trainer, with_validation
+from adpipe.models.shot_encoder import stored_features
+from adpipe.models.structuring import SHOT_FEATURES, StructuringSettings, SubmodelName
+from adpipe.pipelines.execute import Observer
+from adpipe.pipelines.train import TrainObserver, chosen_workers, with_validation
 from adpipe.pipelines.train_request import TrainRequest
 from adpipe.pipelines.training_set import (
     account_for,
+    catalog_and_truth,
     examples_of,
     inside_their_videos,
     with_pictures,
 )
+from adpipe.recipes import ablation
+from adpipe.recipes.ablation import SubsetScore
+from adpipe.recipes.recipe import parse_settings
+from adpipe.settings import Settings
 from adpipe.training import splits
-from adpipe.training.example import Example
-from adpipe.training.recipes.structuring import ablation
-from adpipe.training.recipes.structuring.ablation import SubsetScore
-from adpipe.training.recipes.structuring.inputs import stored_features
-from adpipe.training.recipes.structuring.settings import SHOT_FEATURES, Settings
-from adpipe.training.run import Run
-from adpipe.training.settings import parse_settings
+from adpipe.training.objective import Example
+from adpipe.training.training import Training
 
 # A shot's length is in every subset.
 FEATURES: tuple[str, ...] = tuple(name for name in SHOT_FEATURES if name != "length")
@@ -40,33 +41,29 @@ class Ablation:
 
 def ablate(
     request: TrainRequest,
-    features: Sequence[str],
-    options: RunOptions,
+    settings: Settings,
     extraction: Observer | None,
     observer: TrainObserver,
 ) -> Ablation:
-    """Every fit is kept in the store, so the same call resumes."""
-    features, settings = _checked(features), _settings(request.settings)
-    entries = list_catalog(request.catalog, skip=[request.store.root]).entries
-    truth = checked_truth(request, "scenes", [entry.video_id for entry in entries])
-    examples = examples_of(
-        entries, truth, request.catalog, request.store, stored_features(features), (),
-        options, extraction,
-    )  # fmt: skip
+    """Tries the subsets of `settings.features`. The store keeps every fit, so it resumes."""
+    features, chosen = _checked(settings.features), _settings(request.pairs)
+    settings = replace(settings, features=stored_features(features))
+    entries, truth = catalog_and_truth(request, settings)
+    examples = examples_of(entries, truth, settings, (), extraction)
     examples, _ = with_pictures(inside_their_videos(truth, examples, observer.note))
     account_for(truth, examples, observer.note)
     parts = _parts(examples, request.folds, request.seed)
 
-    with chosen_trainer(request, options, observer) as (trainer, device):
-        run = Run(
-            settings, (), (), request.store, truth.tags, request.seed, device=device,
-            trainer=trainer, title="ablate", pool=examples, observer=observer.epoch,
+    with chosen_workers(request, settings, observer) as (workers, device):
+        training = Training(
+            chosen, (), (), settings.store, truth.tags, request.seed, device=device,
+            workers=workers, title="ablate", pool=examples, observer=observer.epoch,
         )  # fmt: skip
 
-        def table(name: ablation.Name, subsets: Sequence[ablation.Subset]) -> list[SubsetScore]:
+        def table(name: SubmodelName, subsets: Sequence[ablation.Subset]) -> list[SubsetScore]:
             scores = []
             for number, subset in enumerate(subsets, 1):
-                titled = replace(run, title=f"ablate/{'+'.join(subset)}")
+                titled = replace(training, title=f"ablate/{'+'.join(subset)}")
                 folds = [
                     (with_validation(titled, others, f"fold-{fold}"), held_out)
                     for fold, (others, held_out) in enumerate(parts, 1)
@@ -95,8 +92,8 @@ def _checked(features: Sequence[str]) -> list[str]:
     return chosen
 
 
-def _settings(pairs: Sequence[str]) -> Settings:
-    settings = parse_settings(Settings, pairs)
+def _settings(pairs: Sequence[str]) -> StructuringSettings:
+    settings = parse_settings(StructuringSettings, pairs)
     if ignored := sorted(name for name in settings.model_fields_set if name.endswith("features")):
         raise InputError(f"--set {ignored[0]}: the ablation tries every subset of --features")
     return settings

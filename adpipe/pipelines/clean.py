@@ -10,8 +10,9 @@ from adpipe.errors import AdpipeError
 from adpipe.store.features import FeatureStore
 from adpipe.store.index import CatalogIndex, index_file, store_users
 from adpipe.store.location import TEMPORARY_SUFFIX, Listed, Location
-from adpipe.store.schemas import TASK_TABLES
 from adpipe.store.tables import Tables
+from adpipe.tasks import TASKS
+from adpipe.tasks.tables import open_tables
 
 _REMOVERS = 16
 _TRAINING_PAUSE_HOURS = 1.0  # a training that has written within this time is taken to be running
@@ -26,8 +27,8 @@ class Freed:
 
 def clean(root: Location, keep_hours: float, dry_run: bool) -> Freed:
     """Recent objects stay: a run that is still going has not put them in its index yet."""
-    remembered = None if root.stat() else Tables(root).remembered()
-    store = Tables(root).store(remembered) if remembered else FeatureStore(root)
+    remembered = open_tables(root).remembered()
+    store = open_tables(root).store(remembered) if remembered else FeatureStore(root)
     store.require()
     cutoff = time.time() - 3600 * keep_hours
     objects = freed_bytes = recent = 0
@@ -47,9 +48,9 @@ def _unused(store: FeatureStore, root: Location, keep_hours: float) -> Iterator[
     """A part of the store at a time."""
     users = store_users(store)
     folders = {root, store.root.parent, *(Location(u.tables) for u in users.values() if u.tables)}
-    served = [tables for tables in map(Tables, folders) if _is_served_by(tables, store)]
+    served = [tables for tables in map(open_tables, folders) if _is_served_by(tables, store)]
     catalogs = {user.catalog: file for file, user in users.items()}
-    catalogs |= {tables.require().catalog: tables.root for tables in served}
+    catalogs |= {tables.require()["catalog"]: tables.root for tables in served}
     former = {name for user in users.values() for name in user.former_catalogs} - catalogs.keys()
     old_indexes = {index_file(store, catalog) for catalog in former}
     named = _indexed(store, catalogs, old_indexes)
@@ -57,7 +58,7 @@ def _unused(store: FeatureStore, root: Location, keep_hours: float) -> Iterator[
 
     def is_unused(file: Location) -> bool:
         content_hash, label = file.parent.name, file.name.partition(".")[0]
-        if content_hash in published and label.partition("-")[0] in TASK_TABLES:
+        if content_hash in published and label.partition("-")[0] in TASKS:
             return label not in published[content_hash]
         return file.url.endswith(TEMPORARY_SUFFIX) or not (
             content_hash in named or content_hash in published
@@ -79,7 +80,7 @@ def _unused(store: FeatureStore, root: Location, keep_hours: float) -> Iterator[
 
 
 def _is_served_by(tables: Tables, store: FeatureStore) -> bool:
-    remembered = None if tables.root.stat() else tables.remembered()
+    remembered = tables.remembered()
     return remembered is not None and tables.store(remembered) == store
 
 
@@ -113,7 +114,7 @@ def _published(served: list[Tables]) -> dict[str, set[str]]:
     labels: dict[str, set[str]] = defaultdict(set)
     for tables in served:
         tables.require_whole()
-        columns = ["content_hash", *(f"{task}_key" for task in TASK_TABLES)]
+        columns = ["content_hash", *(f"{task}_key" for task in TASKS)]
         for row in tables.read("videos", columns).to_pylist():
-            labels[row["content_hash"]].update(f"{t}-{row[f'{t}_key']}" for t in TASK_TABLES)
+            labels[row["content_hash"]].update(f"{t}-{row[f'{t}_key']}" for t in TASKS)
     return dict(labels)

@@ -6,25 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from adpipe.errors import InputError
-from adpipe.metrics.agreement import Marked, marked
-from adpipe.metrics.boundaries import boundary_f1
-from adpipe.metrics.scenes import SceneGuesses
-from adpipe.metrics.timeline import Spans
-from adpipe.pipelines.evaluate import Evaluation, evaluate
+from adpipe.inputs.truth_files import truth_task
+from adpipe.metrics.agreement import Marked
 from adpipe.store.location import Location
-from adpipe.store.models import TASKS
-from adpipe.truth import truth_task
-from adpipe.truth.table_predictions import (
-    LabelledVideo,
-    labelled_videos,
-    table_scenes,
-    table_sponsors,
-)
-from adpipe.truth.vocabulary import distinct_tags
+from adpipe.tasks.scoring import Evaluation, Labelled, ScoredTask, scored_task, scored_tasks
 
 MOST_CHANGED = 10
-
-Labelled = dict[str, LabelledVideo]
 
 
 @dataclass(frozen=True)
@@ -71,27 +58,23 @@ class Comparison:
 
 def compare(old: Location, new: Location, truth_file: Location | None = None) -> Comparison:
     tasks = {}
-    for task in TASKS:
-        before, after = labelled_videos(old, task), labelled_videos(new, task)
+    for name, task in scored_tasks().items():
+        before, after = task.labelled_videos(old), task.labelled_videos(new)
         if before.keys() & after.keys():
-            tasks[task] = _compare_task(task, (old, before), (new, after))
+            tasks[name] = _compare_task(task, (old, before), (new, after))
     if not tasks:
         raise InputError(f"{old} and {new} have no video that is labelled for the same task")
     if truth_file is None:
         return Comparison(tasks, None)
-    task = truth_task(truth_file)
-    return Comparison(tasks, (evaluate(task, truth_file, old), evaluate(task, truth_file, new)))
+    task = scored_task(truth_task(truth_file))
+    return Comparison(tasks, (task.evaluate(truth_file, old), task.evaluate(truth_file, new)))
 
 
 def _compare_task(
-    task: str, old: tuple[Location, Labelled], new: tuple[Location, Labelled]
+    task: ScoredTask, old: tuple[Location, Labelled], new: tuple[Location, Labelled]
 ) -> TaskComparison:
     video_ids = sorted(old[1].keys() & new[1].keys())
-    if task == "scenes":
-        by_tag, boundaries = _marked_tags(old[0], new[0], video_ids)
-    else:
-        spans = [_selected_sponsors(*side, video_ids) for side in (old, new)]
-        by_tag, boundaries = {"sponsor": marked(spans[0], spans[1], len(video_ids))}, None
+    by_tag, boundaries = task.compare(old[0], new[0], video_ids)
     total = sum(by_tag.values(), Marked(*np.zeros((3, len(video_ids)))))
     moves = [_move(tag, seconds) for tag, seconds in by_tag.items() if seconds.disputed_s.any()]
     worst = np.lexsort((-total.disputed_s, total.agreement_by_video))[:MOST_CHANGED]
@@ -109,28 +92,6 @@ def _compare_task(
             _change(video_ids[n], n, total, by_tag) for n in worst if total.disputed_s[n]
         ],
     )
-
-
-def _marked_tags(
-    old: Location, new: Location, video_ids: list[str]
-) -> tuple[dict[str, Marked], float]:
-    predictions = [table_scenes(side, video_ids, selected_only=True) for side in (old, new)]
-    tags = list(distinct_tags([*predictions[1].tags, *predictions[0].tags]).values())
-    before, after = (side.renumbered(video_ids, tags) for side in predictions)
-
-    def selected(guesses: SceneGuesses, tag: int) -> Spans:
-        return guesses.tagged[np.flatnonzero(guesses.tag == tag)]
-
-    by_tag = {
-        tag: marked(selected(before, number), selected(after, number), len(video_ids))
-        for number, tag in enumerate(tags)
-    }
-    return by_tag, boundary_f1(after.segments, before.segments.ordered())
-
-
-def _selected_sponsors(tables: Location, labelled: Labelled, video_ids: list[str]) -> Spans:
-    rows = table_sponsors(tables, labelled).rows
-    return Spans.of([row for row in rows[name] if row.selected] for name in video_ids)
 
 
 def _models(labelled: Labelled) -> list[str]:

@@ -5,18 +5,18 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
+from typing import Protocol
 
-from adpipe import __version__
-from adpipe.catalog import Catalog
 from adpipe.encoders import get_feature
 from adpipe.errors import AdpipeError, BusyError, StorageError
-from adpipe.pipelines.options import Observer, RunOptions, Scope
-from adpipe.pipelines.scope import chosen
+from adpipe.releases import __version__
 from adpipe.runners import local, ray_data
 from adpipe.runners.cluster import has_cluster
-from adpipe.stages.plan import Plan, lacking_features, rounds
+from adpipe.runners.machine import local_device
+from adpipe.settings import Settings
+from adpipe.stages.keys import keys_of
+from adpipe.stages.plan import Listing, Plan, lacking_features, rounds
 from adpipe.stages.records import Failure, Job, Outcome
-from adpipe.stages.work import Work
 from adpipe.store.index import CatalogIndex
 from adpipe.store.location import Location
 from adpipe.store.runs import MOST_NAMED, RunRecord, run_file
@@ -27,7 +27,15 @@ _SAVE_INDEX_S = 30.0
 _MOST_FAULTS_IN_A_ROW = 50
 
 
-def new_record(command: str, catalog: Location, listed: Catalog, started: float) -> RunRecord:
+class Observer(Protocol):
+    def begin(self, videos: int, size: int) -> None:
+        """`size` is in bytes, which tell the time left better than a count does."""
+
+    def advance(self, size: int, failed: bool) -> None: ...
+
+
+def new_record(command: str, settings: Settings, listing: Listing, started: float) -> RunRecord:
+    listed, catalog = listing.catalog, settings.catalog
     unlisted = dict(islice(listed.unlisted.items(), MOST_NAMED))
     record = RunRecord(command, str(catalog), ignored_files=listed.ignored, unlisted=unlisted)
     record.add_seconds({"plan": time.monotonic() - started})
@@ -54,41 +62,39 @@ def recorded(record: RunRecord, root: Location, started: float) -> Iterator[None
 
 @dataclass
 class Execution:
-    work: Work
+    settings: Settings
     index: CatalogIndex
     record: RunRecord
-    options: RunOptions
     observer: Observer | None
-    tables: Location | None = None
     guard: Callable[[], None] = lambda: None  # raises if the run may no longer write
     _waiting: dict[str, Job] = field(default_factory=dict)
     _to_mend: dict[str, Job] = field(default_factory=dict)  # in the next round
     _tracebacks: list[str] = field(default_factory=list)
     _log_file: Location | None = None
 
-    def run(self, plan: Plan, scope: Scope) -> Generator[Outcome, None, None]:
+    def run(self, plan: Plan) -> Generator[Outcome, None, None]:
         """Yields each video's outcome once. Closing the generator stops the workers."""
-        record = self.record
+        record, settings = self.record, self.settings
         if self.index.is_damaged:
             record.add_repair(f"{self.index.location}: damaged")
-        self.index.enrol(self.work.store, Location(record.catalog), self.tables)
+        self.index.enrol(settings.store, settings.catalog, settings.tables)
         record.skipped, record.failed_before = plan.up_to_date, plan.failed_before
         record.left = len(plan.jobs)
-        record.videos = record.skipped + record.failed_before + record.left
-        jobs = chosen(plan, scope)
+        record.videos = plan.videos
+        jobs = plan.sample(settings.sample)
         self._waiting = {job.entry.video_id: job for job in jobs if not job.outcome}
         try:
             if self._waiting:
-                yield from self._from_workers(time.monotonic() + 3600 * (scope.max_hours or 1e9))
+                yield from self._from_workers(time.monotonic() + 3600 * (settings.max_hours or 1e9))
             yield from (self._account(job.outcome) for job in jobs if job.outcome)
         finally:
             self.guard()
             self.index.save()
 
     def _from_workers(self, deadline: float) -> Iterator[Outcome]:
-        jobs, options = list(self._waiting.values()), self.options
+        jobs, settings = list(self._waiting.values()), self.settings
         worth_ray = has_cluster() or len(jobs) > HANDFUL
-        on_ray = options.runner == "ray" or (options.runner == "auto" and worth_ray)
+        on_ray = settings.runner == "ray" or (settings.runner == "auto" and worth_ray)
         self.record.runner = "ray" if on_ray else "local"
         if not (on_ray and has_cluster()):
             self._prepare_weights(jobs)
@@ -96,7 +102,7 @@ class Execution:
             self.observer.begin(len(jobs), sum(job.size for job in jobs))
         runner = ray_data.run if on_ray else local.run
         saved, faults = time.monotonic(), 0
-        with closing(runner(self.work, self._rounds(), options.device)) as reports:
+        with closing(runner(settings, self._rounds())) as reports:
             for report in reports:
                 self.record.add_seconds(report.seconds)
                 self.record.devices = sorted({*self.record.devices, report.device})
@@ -130,7 +136,7 @@ class Execution:
 
     def _mends(self, job: Job, outcome: Outcome) -> bool:
         """True if the video is to be done again, now that the store is known to be at fault."""
-        failure, store = outcome.failure, self.work.store
+        failure, store = outcome.failure, self.settings.store
         if failure and failure.kind == "lost" and not job.doubted:
             self._to_mend[job.entry.video_id] = replace(job, doubted=True)
             return True
@@ -144,21 +150,23 @@ class Execution:
     def _log(self, video_id: str, failure: Failure) -> None:
         if failure.traceback and len(self._tracebacks) < MOST_NAMED:
             self._tracebacks.append(f"{video_id}\n{failure.traceback}\n")
-            self._log_file = self._log_file or run_file(self.tables or self.work.store.root, "log")
+            self._log_file = self._log_file or run_file(
+                self.settings.tables or self.settings.store.root, "log"
+            )
             self._log_file.write("".join(self._tracebacks).encode())
             self.record.log = str(self._log_file)
 
     def _prepare_weights(self, jobs: list[Job]) -> None:
         """Ahead of the workers, so that the user sees the downloads and any error at once."""
-        names = {n for job in jobs if job.entry.media for n in lacking_features(job, self.work)}
+        names = {n for job in jobs if job.entry.media for n in lacking_features(job, self.settings)}
         # In this process Whisper can wait for a video with speech, unless its name needs checking.
-        with_whisper = "speech_model" in self.options.given_settings or (
+        with_whisper = self.settings.speech_model != Settings.speech_model or (
             self.record.runner == "ray" and any(not job.entry.captions for job in jobs)
         )
-        device = local.local_device(self.options.device)
+        device = local_device(self.settings.device)
         for name in sorted(names):
             if name != "transcript" or with_whisper:
-                get_feature(name, self.work.settings).prepare(device)
+                get_feature(name, self.settings).prepare(device)
 
     def _account(self, outcome: Outcome) -> Outcome:
         entry, failure, record = outcome.entry, outcome.failure, self.record
@@ -179,7 +187,7 @@ class Execution:
     def _add_to_index(self, outcome: Outcome) -> None:
         entry, (media, captions) = outcome.entry, outcome.sources
         if entry.media and media:
-            before, key = self.index.lookup(entry.media), self.work.failure_key(entry)
+            before, key = self.index.lookup(entry.media), keys_of(self.settings).failure_key(entry)
             failed_work = set(before.failed_work.split() if before else ()) - {key}
             error = before.error if before and failed_work else None
             if outcome.failure:

@@ -11,20 +11,21 @@ import pyarrow.compute as pc
 from adpipe.errors import InputError
 from adpipe.privacy import redact
 from adpipe.releases import FIRST
-from adpipe.store.claim import Claim
 from adpipe.store.features import FeatureStore
 from adpipe.store.index import CatalogIndex
 from adpipe.store.location import Location
+from adpipe.store.publishing import Claim
 from adpipe.store.runs import recent_runs
-from adpipe.store.schemas import SCHEMAS
 from adpipe.store.tables import SHARDS, Tables
+from adpipe.tasks import TASKS, all_tasks
+from adpipe.tasks.tables import open_tables
 
 _RECENT_RUNS, _EXAMPLES = 5, 3
 
 
 def status(root: Location) -> dict[str, Any]:
-    if not root.stat() and Tables(root).remembered():
-        held = _of_tables(Tables(root))
+    if open_tables(root).remembered():
+        held = _of_tables(open_tables(root))
     elif not root.stat() and FeatureStore(root).exists():
         held = _of_store(FeatureStore(root))
     else:
@@ -34,18 +35,18 @@ def status(root: Location) -> dict[str, Any]:
 
 def _of_tables(tables: Tables) -> dict[str, Any]:
     remembered, found = tables.require(), tables.inspect()
-    parts = [SCHEMAS["videos"].empty_table(), *found.videos]
+    parts = [tables.schemas["videos"].empty_table(), *found.videos]
     videos = pa.concat_tables(parts, promote_options="default")
     faults = {} if tables.publishing_marker.stat() else found.faults
-    models = filter(None, map(tables.model, remembered.models))
+    models = filter(None, map(tables.model, remembered["models"]))
     failed = videos.filter(pc.field("status") == "failed")
     failures = zip(failed["video_id"].to_pylist(), failed["error"].to_pylist(), strict=True)
     return {
         "kind": "tables",
-        "catalog": remembered.catalog,
+        "catalog": remembered["catalog"],
         "store": str(tables.store(remembered).root),
         "complete": bool(tables.completion_marker.stat()) and not faults,
-        "faults": [f"{tables.file(*part)}: {fault}" for part, fault in sorted(faults.items())],
+        "faults": tables.named(faults),
         "active_run": Claim(tables.root).holder(),
         "videos": len(videos),
         "ok": len(videos) - len(failed),
@@ -58,13 +59,13 @@ def _of_tables(tables: Tables) -> dict[str, Any]:
                 for shard in range(SHARDS)
                 if (name, shard) not in found.faults
             )
-            for name in SCHEMAS
+            for name in tables.schemas
         },
-        "sponsor_status": _counts(videos["sponsor_status"]),
-        "models": _counts(videos["scenes_model"]) | _counts(videos["sponsors_model"]),
+        **{name: _counts(videos[name]) for task in all_tasks() for name in task.statuses},
+        "models": {m: n for task in TASKS for m, n in _counts(videos[f"{task}_model"]).items()},
         "versions": _counts(videos["adpipe_version"].fill_null(FIRST)),
         "licences": [model.card.licence for model in models if model.card.licence],
-        "previous_models": remembered.previous_models,
+        "previous_models": remembered["previous_models"],
         "failures": _by_cause(failures),
     }
 

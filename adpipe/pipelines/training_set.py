@@ -2,21 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import numpy as np
 
-from adpipe.catalog import Entry
 from adpipe.errors import AdpipeError, InputError
+from adpipe.inputs.entries import Entry
+from adpipe.inputs.video_truth import Truth
+from adpipe.pipelines.execute import Observer
 from adpipe.pipelines.extract import stored_videos
-from adpipe.pipelines.options import Observer, RunOptions
-from adpipe.stages.work import Sources, feature_refs
-from adpipe.store.features import FeatureStore, StoredVideo
-from adpipe.store.index import CatalogIndex
-from adpipe.store.location import Location
-from adpipe.training.example import Example
-from adpipe.training.scene_targets import lost_boundaries
-from adpipe.truth import Truth
+from adpipe.pipelines.train_request import TrainRequest
+from adpipe.recipes.recipe import get_recipe
+from adpipe.recipes.scene_targets import lost_boundaries
+from adpipe.settings import Settings
+from adpipe.stages.plan import Listing
+from adpipe.tasks.scoring import scored_task
+from adpipe.training.objective import Example
 
 READERS = 16
 SHOWN_NAMES = 3
@@ -25,37 +25,44 @@ _WORDLESS_S = 30.0  # a video may go on for this long after twice its last word
 _MOST_FRAMES_A_SECOND = 120
 
 
+def catalog_and_truth(request: TrainRequest, settings: Settings) -> tuple[list[Entry], Truth]:
+    """Raises InputError, before any long work, if the truth cannot be learned from."""
+    entries = Listing(settings).entries
+    truth = scored_task(get_recipe(request.recipe).task).training_truth(
+        request.truth,
+        [e.video_id for e in entries],
+        request.tags,
+        request.min_votes,
+        bool(request.init),
+    )
+    videos = truth.videos.values()
+    usable = sum(video.split != "test" for video in videos)
+    if not any(video.split in (None, "train") for video in videos):
+        raise InputError(f"{truth.location}: its `split` column leaves no video for training")
+    if request.folds and usable < request.folds:
+        raise InputError(f"--folds {request.folds}: only {usable} videos have truth to learn from")
+    return entries, truth
+
+
 def examples_of(
     entries: Sequence[Entry],
     truth: Truth,
-    catalog: Location,
-    store: FeatureStore,
-    features: Sequence[str],
-    optional_features: Sequence[str],
-    options: RunOptions,
-    observer: Observer | None,
+    settings: Settings,
+    optional_features: Sequence[str] = (),
+    observer: Observer | None = None,
 ) -> list[Example]:
-    """Extracts only the videos that have truth. Leaves out those that have none of `features`."""
+    """Extracts only the videos that have truth. Leaves out those with none of the features."""
     entries = [entry for entry in entries if entry.video_id in truth.videos]
-    stored = stored_videos(entries, store, features, options, catalog, observer)
+    stored = stored_videos(entries, settings, optional_features, observer)
     if not stored:
         raise AdpipeError(
-            f"{catalog}: none of the {len(entries)} videos with truth could be read; "
+            f"{settings.catalog}: none of the {len(entries)} videos with truth could be read; "
             "`adpipe extract` names the causes"
         )
-    index = CatalogIndex.of(store, catalog)
-
-    def with_optional(entry: Entry, video: StoredVideo) -> StoredVideo:
-        sources = Sources(index.lookup(entry.media), index.lookup(entry.captions))
-        refs = feature_refs(optional_features, options.feature_settings, sources)
-        return replace(
-            video, refs={n: r for n, r in refs.items() if sources.has(r)} | {**video.refs}
-        )
-
     examples = [
-        Example(entry.video_id, truth.videos[entry.video_id], with_optional(entry, video))
-        for entry in entries
-        if (video := stored.get(entry.video_id)) and video.refs.keys() & features
+        Example(video_id, truth.videos[video_id], video)
+        for video_id, video in stored.items()
+        if video.refs.keys() & settings.features
     ]
     # By content, so that renaming files neither changes the model nor trains it again.
     return sorted(examples, key=lambda example: example.video.content_hash)
@@ -65,7 +72,7 @@ def inside_their_videos(
     truth: Truth, examples: Sequence[Example], note: Callable[[str], None]
 ) -> list[Example]:
     """Leaves out videos whose truth lies mostly past their ends. Raises InputError if half do."""
-    timed = [example for example in examples if example.truth.scenes or example.truth.sponsors]
+    timed = [example for example in examples if example.truth.spans]
     with ThreadPoolExecutor(READERS) as pool:
         overruns = dict(zip((e.video_id for e in timed), pool.map(_overrun, timed), strict=True))
     outside = {video_id: found for video_id, found in overruns.items() if found}
@@ -96,7 +103,7 @@ def _overrun(example: Example) -> tuple[float, float] | None:
     else:
         length_s = float(example.read("transcript").end_s.max(initial=0))
         limit_s = 2 * length_s + _WORDLESS_S
-    spans_s = np.array([span[:2] for span in (*example.truth.scenes, *example.truth.sponsors)])
+    spans_s = np.array([span[:2] for span in example.truth.spans])
     is_outside = 2 * np.diff(spans_s.clip(max=limit_s)).sum() < np.diff(spans_s).sum()
     return (spans_s.max(), length_s) if length_s and is_outside else None
 

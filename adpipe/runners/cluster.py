@@ -8,15 +8,11 @@ from contextlib import ExitStack, contextmanager
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
-import psutil
-
-from adpipe.encoders.weights import MIRROR_VARIABLE, cache_folder
 from adpipe.errors import AdpipeError
 from adpipe.privacy import environment, quiet_settings
 from adpipe.runners.janitor import cluster_folder
-from adpipe.runners.machine import usable_cores
+from adpipe.runtimes.weights import MIRROR_VARIABLE, cache_folder
 
 # Workers reach storage as the driver does.
 _FORWARDED = (
@@ -57,40 +53,12 @@ def connected() -> Iterator[None]:
             _send_logs_to_file()
             with _stderr_to_log():
                 if folder:
-                    _start_private(folder)
+                    from adpipe.runners.private_ray import start
+
+                    start(folder)
                 else:
                     _join()
         yield
-
-
-def _start_private(folder: Path) -> None:
-    import ray
-    from ray._private.node import Node
-
-    # A private cluster needs none of these. They cost seconds to start, and the API server asks
-    # the cloud metadata service where it is even with usage reports off.
-    with (
-        mock.patch.object(Node, "start_api_server"),
-        mock.patch.object(Node, "start_monitor"),
-        mock.patch.object(Node, "start_log_monitor"),
-        mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-    ):
-        ray.init(
-            address="local",
-            num_cpus=usable_cores(),
-            object_store_memory=min(psutil.virtual_memory().total // 5, usable_cores() << 29),
-            include_dashboard=False,
-            configure_logging=False,
-            log_to_driver=False,
-            _node_ip_address="127.0.0.1",
-            _temp_dir=str(folder),
-            _system_config={
-                "enable_metrics_collection": False,
-                "enable_timeline": False,
-                # Decoding workers wait while encoders catch up, and take seconds to start again.
-                "idle_worker_killing_time_threshold_ms": 600_000,
-            },
-        )
 
 
 def _join() -> None:

@@ -6,39 +6,30 @@ from collections.abc import Generator, Iterable
 from contextlib import suppress
 from queue import Full, Queue
 
-from adpipe.encoders.feature import Device
-from adpipe.errors import AdpipeError, InputError
-from adpipe.runners.machine import has_cuda, usable_cores
+from adpipe.errors import AdpipeError
+from adpipe.runners.machine import local_device
+from adpipe.settings import Settings
 from adpipe.stages.decode import Decode, DecoderPool
 from adpipe.stages.encode import Encode
 from adpipe.stages.plan import with_threads
+from adpipe.stages.predict import Predict
 from adpipe.stages.records import Job, Parcel, Report
-from adpipe.stages.work import Work
 
 _PARCELS_A_BATCH = 8
 
 
-def local_device(asked: str) -> Device:
-    on_card = asked != "cpu" and has_cuda()
-    if asked == "cuda" and not on_card:
-        raise InputError("--device cuda: this machine has no GPU that torch can use")
-    return Device("cuda" if on_card else "cpu", usable_cores())
-
-
-def run(work: Work, rounds: Iterable[list[Job]], device: str) -> Generator[Report, None, None]:
-    encode = Encode(work, local_device(device))
-    pool = DecoderPool()
-    try:
+def run(settings: Settings, rounds: Iterable[list[Job]]) -> Generator[Report, None, None]:
+    device = local_device(settings.device)
+    encode, predict = Encode(settings, device), Predict(settings, device)
+    with DecoderPool() as pool:
         for jobs in rounds:
-            lanes = min(usable_cores(), len(jobs))
-            for parcels in _decoded(work, deque(with_threads(jobs, usable_cores())), pool, lanes):
-                yield encode(parcels)
-    finally:
-        pool.close()
+            waiting = deque(with_threads(jobs, device.threads))
+            for parcels in _decoded(settings, waiting, pool, min(device.threads, len(jobs))):
+                yield predict(encode(parcels))
 
 
 def _decoded(
-    work: Work, jobs: deque[Job], pool: DecoderPool, lanes: int
+    settings: Settings, jobs: deque[Job], pool: DecoderPool, lanes: int
 ) -> Generator[list[Parcel], None, None]:
     ready: Queue[Parcel | AdpipeError | None] = Queue(max(2, lanes))
     stopped = threading.Event()
@@ -53,7 +44,7 @@ def _decoded(
         try:
             with suppress(IndexError):
                 while not stopped.is_set():
-                    for parcel in Decode(work, jobs.popleft(), pool):
+                    for parcel in Decode(jobs.popleft(), settings, pool):
                         put(parcel)
         except AdpipeError as error:
             put(error)

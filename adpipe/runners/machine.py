@@ -5,6 +5,9 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from adpipe.errors import InputError
+from adpipe.runtimes.network import Device
+
 
 def usable_cores() -> int:
     """Within the process's affinity and its container's quota."""
@@ -22,3 +25,10 @@ def has_cuda() -> bool:
     import torch
 
     return torch.cuda.is_available()
+
+
+def local_device(asked: str) -> Device:
+    on_card = asked != "cpu" and has_cuda()
+    if asked == "cuda" and not on_card:
+        raise InputError("--device cuda: this machine has no GPU that torch can use")
+    return Device("cuda" if on_card else "cpu", usable_cores())

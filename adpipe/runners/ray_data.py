@@ -8,16 +8,18 @@ from typing import Any
 
 import pyarrow as pa
 
-from adpipe.encoders.feature import Device
-from adpipe.errors import AdpipeError, InputError
+from adpipe.errors import AdpipeError
 from adpipe.privacy import quiet_settings
-from adpipe.runners.cluster import connected, has_cluster, log_file
+from adpipe.runners.cluster import connected, log_file
 from adpipe.runners.machine import has_cuda
+from adpipe.runtimes.network import Device
+from adpipe.settings import Settings
 from adpipe.stages.decode import Decode, DecoderPool
 from adpipe.stages.encode import Encode
+from adpipe.stages.keys import keys_of
 from adpipe.stages.plan import with_threads
+from adpipe.stages.predict import Predict
 from adpipe.stages.records import Job, Report
-from adpipe.stages.work import Work
 
 # Decoders and encoders share every core, and the system gives it to whichever has work. Encoders
 # reserve so little that they cannot starve decoding, even when a lost node crowds them together.
@@ -30,15 +32,13 @@ _TASK_BYTES, _TASK_JOBS, _TASKS_A_CORE = 16 << 20, 32, 8
 _PATIENCE_S = 4 * 3600.0  # without any result: for a node to join, or a very long shot to end
 
 
-def run(work: Work, rounds: Iterable[list[Job]], device: str) -> Generator[Report, None, None]:
-    if device == "cuda" and not has_cluster() and not has_cuda():
-        raise InputError("--device cuda: this machine has no GPU that torch can use")
+def run(settings: Settings, rounds: Iterable[list[Job]]) -> Generator[Report, None, None]:
     with connected():
         import ray
 
         try:
             for jobs in rounds:
-                blocks = _pipeline(work, jobs, device).iter_batches(
+                blocks = _pipeline(settings, jobs).iter_batches(
                     batch_size=None, batch_format="pyarrow", prefetch_batches=0
                 )
                 for block in blocks:
@@ -48,7 +48,7 @@ def run(work: Work, rounds: Iterable[list[Job]], device: str) -> Generator[Repor
             raise AdpipeError(f"Ray could not finish: {cause} (see {log_file()})") from None
 
 
-def _pipeline(work: Work, jobs: list[Job], device: str) -> Any:
+def _pipeline(settings: Settings, jobs: list[Job]) -> Any:
     import ray
 
     context = ray.data.DataContext.get_current()
@@ -58,7 +58,7 @@ def _pipeline(work: Work, jobs: list[Job], device: str) -> Any:
     context.execution_no_progress_timeout_s = _PATIENCE_S
 
     cores = [int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]]
-    gpus = int(ray.cluster_resources().get("GPU", 0))
+    device, gpus = settings.device, int(ray.cluster_resources().get("GPU", 0))
     if device == "cuda" or (device == "auto" and gpus):
         most = _MOST_GPUS if device == "cuda" else gpus
         pool = ray.data.ActorPoolStrategy(min_size=1, initial_size=max(1, gpus), max_size=most)
@@ -66,7 +66,7 @@ def _pipeline(work: Work, jobs: list[Job], device: str) -> Any:
         placement: dict[str, Any] = {"num_gpus": 1, "batch_size": _GPU_PARCELS_A_BATCH}
     else:
         # Speech and text have steps that use one core, so a node needs two encoders to stay busy.
-        fewest = 2 if "sponsors" in work.tasks or "transcript" in work.features else 1
+        fewest = 1 + ("transcript" in keys_of(settings).feature_names(settings.models))
         threads, kind = min([_MOST_THREADS, *(max(1, n // fewest) for n in cores if n)]), "cpu"
         actors = sum(round(count / threads) for count in cores)
         pool = ray.data.ActorPoolStrategy(size=max(1, min(actors, len(jobs))))
@@ -78,14 +78,14 @@ def _pipeline(work: Work, jobs: list[Job], device: str) -> Any:
         ray.data.from_arrow(tasks)
         .map_batches(
             decode,  # type: ignore[arg-type]
-            fn_args=(work,),
+            fn_args=(settings,),
             batch_size=None,
             batch_format="pyarrow",
             num_cpus=_DECODER_CPUS,
         )
         .map_batches(
             Encoder,
-            fn_constructor_args=(work, Device(kind, threads)),
+            fn_constructor_args=(settings, Device(kind, threads)),
             batch_format="pyarrow",
             compute=pool,
             num_cpus=_ENCODER_CPUS_A_THREAD * threads,
@@ -113,26 +113,30 @@ def _decoder_pool() -> DecoderPool:
     return DecoderPool()
 
 
-def decode(block: pa.Table, work: Work) -> Iterator[pa.Table]:
+def decode(block: pa.Table, settings: Settings) -> Iterator[pa.Table]:
     try:
         for jobs in _unpack(block):
             for job in jobs:
-                for parcel in Decode(work, job, _decoder_pool()):
+                for parcel in Decode(job, settings, _decoder_pool()):
                     yield _pack([parcel])
     except AdpipeError as error:
         yield _pack([error])
 
 
 class Encoder:
-    def __init__(self, work: Work, device: Device) -> None:
+    """Both stages share an actor, so that features go from one to the other in memory."""
+
+    def __init__(self, settings: Settings, device: Device) -> None:
         os.environ.update(quiet_settings())
         # Ray counts a GPU that torch may not be able to use; the CPU gives the same features.
         usable = device.kind == "cpu" or has_cuda()
-        self._encode = Encode(work, device if usable else Device("cpu", device.threads))
+        device = device if usable else Device("cpu", device.threads)
+        self._encode, self._predict = Encode(settings, device), Predict(settings, device)
 
     def __call__(self, block: pa.Table) -> pa.Table:
         try:
-            return _pack([self._encode(list(_raise_errors(_unpack(block))))])
+            parcels = list(_raise_errors(_unpack(block)))
+            return _pack([self._predict(self._encode(parcels))])
         except AdpipeError as error:
             return _pack([error])
 

@@ -24,18 +24,15 @@ import ray.train.torch
 import torch
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from adpipe.encoders.feature import Device
 from adpipe.errors import AdpipeError, InputError
 from adpipe.privacy import quiet_settings
-from adpipe.runners.ray_batches import ThroughRayData
-from adpipe.runners.ray_rendezvous import OwnRendezvous, join_process_group
+from adpipe.runners.ray_workers import OwnRendezvous, ThroughRayData, join_process_group
+from adpipe.runtimes.network import Device
 from adpipe.store.features import FeatureStore
+from adpipe.training.batching import Prefetched
 from adpipe.training.checkpoint import Epoch
-from adpipe.training.feed import Job
-from adpipe.training.fit import fit
-from adpipe.training.learner import Worker
-from adpipe.training.loader import Prefetched
-from adpipe.training.trainer import A, T, loader_threads
+from adpipe.training.fit import A, FitPlan, T, fit, loader_threads
+from adpipe.training.replica import Worker
 
 GROUP_RESTARTS = 3
 POLL_S = 0.05
@@ -72,25 +69,25 @@ class _Mailbox:
 
 
 @dataclass(frozen=True)
-class RayTrainer:
-    workers: int
+class RayWorkers:
+    count: int
     on_gpus: bool
     mailbox: Any
     group: Future[None]
 
     def map(self, work: Callable[[A, Device], T], parts: Sequence[A]) -> list[T]:
         shares = self._on_every_worker(partial(_map_task, work, parts), lambda history: None)
-        return [shares[n % self.workers][n // self.workers] for n in range(len(parts))]
+        return [shares[n % self.count][n // self.count] for n in range(len(parts))]
 
-    def fit(self, job: Job, report: Report) -> None:
+    def fit(self, plan: FitPlan, report: Report) -> None:
         try:
-            self._on_every_worker(partial(_fit_task, job), report)
+            self._on_every_worker(partial(_fit_task, plan), report)
         finally:
-            if not job.checkpoint.is_local:
-                _remove_from_every_node(job.scratch)
+            if not plan.checkpoint.is_local:
+                _remove_from_every_node(plan.scratch)
 
     def require_store(self, store: FeatureStore) -> None:
-        if not all(self.map(lambda _, device: store.exists(), range(self.workers))):
+        if not all(self.map(lambda _, device: store.exists(), range(self.count))):
             raise InputError(
                 f"--store {store.root}: some of the cluster's workers cannot see it; "
                 "use s3:// or a disk that every node shares"
@@ -105,7 +102,7 @@ class RayTrainer:
             for result in results.values():
                 if isinstance(result, AdpipeError):
                     raise result
-            if len(results) == self.workers:
+            if len(results) == self.count:
                 return results
             if self.group.done():
                 raise AdpipeError(f"the training workers stopped: {self.group.exception()}")
@@ -113,7 +110,7 @@ class RayTrainer:
 
 
 @contextmanager
-def ray_trainer(workers: int | None, device: str, can_grow: bool) -> Iterator[RayTrainer]:
+def worker_group(workers: int | None, device: str, can_grow: bool) -> Iterator[RayWorkers]:
     """Call inside `connected()`. `workers` defaults to one a GPU; `device` is auto, cuda or cpu."""
     noisy = logging.getLogger("ray.train")
     noisy.handlers, noisy.propagate = [], True
@@ -133,7 +130,7 @@ def ray_trainer(workers: int | None, device: str, can_grow: bool) -> Iterator[Ra
         group: Future[None] = Future()
         threading.Thread(target=_run_group, args=(trainer, group), daemon=True).start()
         try:
-            yield RayTrainer(cast(int, scaling.num_workers), bool(scaling.use_gpu), mailbox, group)
+            yield RayWorkers(cast(int, scaling.num_workers), bool(scaling.use_gpu), mailbox, group)
         finally:
             mailbox.post.remote([])
         group.exception()  # waits until the workers' resources are free again
@@ -205,10 +202,10 @@ def _map_task(
     return [work(part, device) for part in parts[worker.rank :: worker.count]]
 
 
-def _fit_task(job: Job, worker: Worker, report: Report) -> None:
-    if job.objective.decodes_pictures:
+def _fit_task(plan: FitPlan, worker: Worker, report: Report) -> None:
+    if plan.objective.decodes_pictures:
         worker = replace(worker, stream=ThroughRayData)
-    fit(job, worker, report)
+    fit(plan, worker, report)
 
 
 def _remove_from_every_node(folder: str) -> None:

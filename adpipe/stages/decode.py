@@ -13,12 +13,12 @@ from adpipe.encoders import get_feature
 from adpipe.encoders.mel import mel_filters
 from adpipe.encoders.shots import require_decoder
 from adpipe.errors import AdpipeError, BadFile, StorageError
-from adpipe.media.isolated import DecoderLost, IsolatedDecoder
-from adpipe.media.records import Chunk, DecodeRequest, Needs
-from adpipe.stages.failures import Unreadable, attempt
-from adpipe.stages.fetch import MediaCopy, fetch_captions
-from adpipe.stages.records import Job, Parcel, Stopwatch
-from adpipe.stages.work import Sources, Work, missing
+from adpipe.media.child import DecoderLost, IsolatedDecoder
+from adpipe.media.chunks import Chunk, DecodeRequest, Needs
+from adpipe.settings import Settings
+from adpipe.stages.keys import Sources, keys_of, missing
+from adpipe.stages.read import MediaCopy, fetch_captions
+from adpipe.stages.records import Job, Parcel, Stopwatch, Unreadable, attempt
 from adpipe.store.features import FeatureRef, Part
 
 
@@ -37,7 +37,10 @@ class DecoderPool:
         finally:
             self._idle.put(decoder)
 
-    def close(self) -> None:
+    def __enter__(self) -> DecoderPool:
+        return self
+
+    def __exit__(self, *error: object) -> None:
         with self._lock:
             self._closed = True
             for decoder in self._all:
@@ -58,10 +61,9 @@ class DecoderPool:
 class Decode:
     """One job's parcels. The last one holds every stream's last chunk, or the failure."""
 
-    def __init__(self, work: Work, job: Job, pool: DecoderPool) -> None:
-        self._work, self._entry, self._pool = work, job.entry, pool
-        self._sources, self._threads = job.known, job.threads
-        self._older, self._doubted = job.older, job.doubted
+    def __init__(self, job: Job, settings: Settings, pool: DecoderPool) -> None:
+        self._job, self._entry, self._settings, self._pool = job, job.entry, settings, pool
+        self._sources = job.known
         self._stored_parts: frozenset[Part] = frozenset()
         self._wanted: dict[str, FeatureRef] = {}
         self._held: list[Chunk] = []
@@ -82,15 +84,15 @@ class Decode:
             if media:
                 media.check_unchanged()
         if result.failure:
-            yield Parcel(self._entry, self._sources, failure=result.failure, seconds=self._seconds)
+            yield Parcel(self._job, self._sources, failure=result.failure, seconds=self._seconds)
         else:
             yield self._parcel(self._held)
 
     def _find_what_is_missing(self, media: MediaCopy | None) -> Needs:
-        entry, work = self._entry, self._work
-        if not work.store.exists():
+        entry, settings = self._entry, self._settings
+        if not settings.store.exists():
             raise AdpipeError(
-                f"{work.store.root}: a worker cannot see this store. "
+                f"{settings.store.root}: a worker cannot see this store. "
                 "On a cluster, give paths that every node can reach, such as s3:// ones."
             )
         known_media, known_captions = self._sources
@@ -102,13 +104,13 @@ class Decode:
         self._sources = Sources(known_media, known_captions)
         if known_captions and known_captions.error is not None and not media:
             raise BadFile(known_captions.error or "it holds no captions")
-        for file in filter(None, self._sources if self._doubted else ()):
-            work.store.drop_damaged(file.content_hash)
-        self._sources = self._sources.refreshed(work.store)
+        for file in filter(None, self._sources if self._job.doubted else ()):
+            settings.store.drop_damaged(file.content_hash)
+        self._sources = self._sources.refreshed(settings.store)
 
-        refs, needs = work.assign(entry, self._sources, self._older).features, []
+        refs, needs = keys_of(settings).assign(entry, self._sources, self._job.older).features, []
         for name in missing(refs, self._sources):
-            feature = get_feature(name, work.settings)
+            feature = get_feature(name, settings)
             if feature.reads:
                 self._wanted[name] = refs[name]
                 if name == "transcript" and words:
@@ -118,15 +120,15 @@ class Decode:
         return reduce(or_, needs, Needs())
 
     def _decode_twice_at_most(self, media: MediaCopy, needs: Needs) -> Iterator[Parcel]:
-        work = self._work
-        require_decoder(work.settings.decoder)
+        settings = self._settings
+        require_decoder(settings.decoder)
         request = DecodeRequest(
             needs,
             mel_filters() if needs.mel else None,
-            work.settings.decoder,
-            self._threads,
-            work.hang_s,
-            work.memory_gb,
+            settings.decoder,
+            self._job.threads,
+            settings.hang_s,
+            settings.decoder_memory_gb,
         )
         with self._seconds.time("read"):
             descriptor = media.open().fileno()
@@ -149,7 +151,7 @@ class Decode:
                         last_chunks.append(chunk)
                     else:
                         if chunk.part == 0:
-                            parts = self._work.store.parts(self._sources.content_hash or "")
+                            parts = self._settings.store.parts(self._sources.content_hash or "")
                             self._stored_parts = frozenset(parts)
                         yield self._parcel([chunk])
         except StorageError as error:
@@ -158,5 +160,5 @@ class Decode:
 
     def _parcel(self, chunks: list[Chunk]) -> Parcel:
         seconds, self._seconds = self._seconds, Stopwatch()
-        about = self._entry, self._sources, self._wanted
-        return Parcel(*about, chunks, None, self._older, self._stored_parts, seconds)
+        about = self._job, self._sources, self._wanted
+        return Parcel(*about, chunks, None, self._stored_parts, seconds)

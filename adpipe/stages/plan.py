@@ -3,25 +3,54 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from math import ceil
 
-from adpipe.catalog import Entry
-from adpipe.catalog.caption_names import is_caption
-from adpipe.encoders import get_feature, with_upstreams
+from adpipe.encoders import get_feature
+from adpipe.inputs.catalogs import list_catalog
+from adpipe.inputs.entries import Entry
 from adpipe.releases import FIRST
+from adpipe.settings import Settings
+from adpipe.stages.keys import Keys, Older, Sources, keys_of, missing
 from adpipe.stages.records import Failure, Job, Outcome
-from adpipe.stages.video_row import Row, describes, is_older, tasks_in
-from adpipe.stages.work import Older, Sources, Work, missing
+from adpipe.stages.video_row import describes, is_older, tasks_in
 from adpipe.store.formats import digest
 from adpipe.store.index import CatalogIndex, key_of
-from adpipe.store.tables import shard_of
+from adpipe.store.tables import Row, shard_of
+from adpipe.tasks import TASKS
+from adpipe.tasks.tables import videos_schema
 
 Published = Mapping[str, Row]  # video id -> its row in `videos`
 
 _MOST_THREADS = 4
 _USUAL_BYTES_A_SECOND = {"media": 100_000, "captions": 150}
+
+
+class Listing:
+    """The catalog as this run sees it. `spared` is all of it, and None unless the run prunes."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._is_filtered = settings.is_filtered
+        skip = list(filter(None, [settings.tables, settings.store.root]))
+        listed = partial(
+            list_catalog, settings.catalog, skip=skip, tasks=TASKS, taken=videos_schema().names
+        )
+        self.catalog = listed(settings.include, settings.exclude)
+        self.entries, self.spared = self.catalog.entries, None
+        if settings.prune:  # a video that a filter leaves out has not left the catalog
+            self.spared = listed() if settings.is_filtered else self.catalog
+
+    def tidy(self, index: CatalogIndex, is_done: bool) -> None:
+        """When the run has ended. `is_done` if it left no video for the next."""
+        if spared := self.spared:
+            unseen = {entry.uri for entry in spared.entries if entry.problem}
+            files = (file for entry in spared.entries for file in entry.files)
+            index.keep_only(files, lambda uri: uri in unseen or spared.may_hide(uri))
+        elif not self._is_filtered:
+            index.drop_old_signatures(file for entry in self.entries for file in entry.files)
+        index.save(partial=index.is_partial and (self._is_filtered or not is_done))
 
 
 @dataclass
@@ -31,32 +60,33 @@ class Plan:
     failed_before: int = 0
 
     @property
-    def reasons(self) -> dict[str, int]:
-        return dict(Counter(job.reason for job in self.jobs).most_common())
+    def videos(self) -> int:
+        return len(self.jobs) + self.up_to_date + self.failed_before
+
+    def sample(self, count: int | None) -> list[Job]:
+        """The same few each time, from all over the catalog. With no count, all."""
+        if count is None:
+            return self.jobs
+        return sorted(self.jobs, key=lambda job: digest(job.entry.video_id))[:count]
 
 
 def make_plan(
     entries: Iterable[Entry],
     index: CatalogIndex,
-    work: Work,
+    settings: Settings,
     published: Published | None = None,
-    retry_failed: bool = False,
-    redo: bool = False,
     lost_shards: Collection[int] = (),
 ) -> Plan:
     """`published` is None for a run that writes no tables. It lacks the rows of `lost_shards`."""
-    plan, doubts = Plan(), work.store.doubts()
+    plan, keys, doubts = Plan(), keys_of(settings), settings.store.doubts()
     for entry in entries:
-        known = work.known(entry, index)
+        known = keys.known(entry, index)
         row = None if published is None else published.get(entry.video_id)
-        older = None
-        if not redo and (published is None or shard_of(entry.video_id) in lost_shards):
-            older = Older()
-        elif not redo and row and is_older(row):
-            older = Older(row["content_hash"], {t: row[f"{t}_key"] for t in tasks_in(row)})
-        job = Job(entry, known, "", older, any(f and f.content_hash in doubts for f in known))
-        failure = _known_failure(entry, known)
-        if failure and failure.kind == "lasting" and retry_failed:
+        is_unrecorded = published is None or shard_of(entry.video_id) in lost_shards
+        older = None if settings.redo else Older() if is_unrecorded else _older(row)
+        doubted = settings.doubt_store or any(f and f.content_hash in doubts for f in known)
+        job, failure = Job(entry, known, "", older, doubted), _known_failure(entry, known)
+        if failure and failure.kind == "lasting" and settings.retry_failed:
             plan.jobs.append(replace(job, known=Sources(), reason="failed before"))
         elif failure:
             recorded = row and describes(row, entry, failure)
@@ -65,7 +95,7 @@ def make_plan(
             else:
                 outcome = Outcome(entry, known, failure)
                 plan.jobs.append(replace(job, reason="cannot be read", outcome=outcome))
-        elif reason := _reason(job, index, work, published):
+        elif reason := _reason(job, index, keys, published):
             plan.jobs.append(replace(job, reason=reason))
         elif row and not describes(row, entry, None):
             outcome = Outcome(entry, known, is_older=is_older(row))
@@ -75,6 +105,12 @@ def make_plan(
     return plan
 
 
+def _older(row: Row | None) -> Older | None:
+    if row and is_older(row):
+        return Older(row["content_hash"], {task: row[f"{task}_key"] for task in tasks_in(row)})
+    return None
+
+
 def _known_failure(entry: Entry, known: Sources) -> Failure | None:
     if entry.problem:
         return Failure(entry.problem, "passing")
@@ -82,14 +118,13 @@ def _known_failure(entry: Entry, known: Sources) -> Failure | None:
     return Failure(primary.error, "lasting") if primary and primary.error else None
 
 
-def _reason(job: Job, index: CatalogIndex, work: Work, published: Published | None) -> str | None:
+def _reason(job: Job, index: CatalogIndex, keys: Keys, published: Published | None) -> str | None:
     """Why the video needs a worker, if it does."""
     entry, known = job.entry, job.known
-    if not known.primary(entry):
-        file = entry.media or entry.captions
-        if file and not file.version:
+    if entry.file and not known.primary(entry):
+        if not entry.file.version:
             return "its server gives no version"
-        return "changed" if file and key_of(file) in index.files else "new"
+        return "changed" if key_of(entry.file) in index.files else "new"
     if entry.captions and not known.captions:
         return "new or changed captions"
     if job.doubted:
@@ -97,9 +132,9 @@ def _reason(job: Job, index: CatalogIndex, work: Work, published: Published | No
     row = (published or {}).get(entry.video_id)
     is_current = row and not row["error"] and row["content_hash"] == known.content_hash
     is_redone = row and is_older(row) and not job.older
-    if row and is_current and is_redone and set(tasks_in(row)) <= set(work.tasks_of(entry)):
+    if row and is_current and is_redone and set(tasks_in(row)) <= set(keys.tasks_of(entry)):
         return f"labelled by {row['adpipe_version'] or FIRST}"
-    assignment = work.assign(entry, known, job.older)
+    assignment = keys.assign(entry, known, job.older)
     if lacking := missing(assignment.features, known):
         return f"lacks {', '.join(lacking)}"
     if published is None:
@@ -112,23 +147,6 @@ def _reason(job: Job, index: CatalogIndex, work: Work, published: Published | No
     return None
 
 
-def superseded(entries: Sequence[Entry], published: Published) -> set[str]:
-    """The ids of lone caption files whose media has arrived."""
-    with_media = [entry for entry in entries if entry.media and entry.captions]
-    stems = {entry.video_id.rpartition(".")[0] for entry in with_media}
-    paired = {str(entry.captions.location) for entry in with_media if entry.captions}
-    return {
-        video_id
-        for video_id in published.keys() - {entry.video_id for entry in entries}
-        if is_caption(uri := published[video_id]["uri"]) and (video_id in stems or uri in paired)
-    }
-
-
-def sample(jobs: list[Job], count: int) -> list[Job]:
-    """The same few each time, from all over the catalog."""
-    return sorted(jobs, key=lambda job: digest(job.entry.video_id))[:count]
-
-
 def rounds(jobs: list[Job]) -> list[list[Job]]:
     """Largest first, so that no long video is left for the end.
 
@@ -138,9 +156,8 @@ def rounds(jobs: list[Job]) -> list[list[Job]]:
     second: list[Job] = []
     seen = set()
     for job in sorted(jobs, key=lambda job: -job.size):
-        file = job.entry.media
         likeness = job.known.content_hash or job.size
-        (second if file and likeness in seen else first).append(job)
+        (second if job.entry.media and likeness in seen else first).append(job)
         seen.add(likeness)
     return [jobs for jobs in (first, second) if jobs]
 
@@ -156,24 +173,45 @@ def with_threads(jobs: list[Job], cores: int) -> list[Job]:
     ]
 
 
-def lacking_features(job: Job, work: Work) -> Collection[str]:
+def lacking_features(job: Job, settings: Settings) -> Collection[str]:
     """As far as the index tells."""
-    entry, known = job.entry, job.known
+    entry, known, keys = job.entry, job.known, keys_of(settings)
     if not known.primary(entry):
-        names = work.feature_names(work.tasks_of(entry))
-        return [feature.name for feature in with_upstreams(names, work.settings)]
-    return missing(work.assign(entry, known, job.older).features, known)
+        return keys.feature_names(keys.tasks_of(entry))
+    return missing(keys.assign(entry, known, job.older).features, known)
 
 
-def estimate(jobs: Iterable[Job], work: Work) -> tuple[float, float]:
-    """Rough core-seconds and stored bytes. Lengths are guessed from the files' sizes."""
+@dataclass(frozen=True)
+class Forecast:
+    """What `--dry-run` says."""
+
+    videos: int
+    to_do: int
+    reasons: dict[str, int]
+    examples: dict[str, list[str]]
+    skipped: int
+    failed_before: int
+    to_prune: int
+    estimated_core_seconds: float
+    estimated_seconds: float  # on this machine's cores
+    estimated_bytes: int
+
+
+def forecast(plan: Plan, settings: Settings, cores: int, to_prune: int = 0) -> Forecast:
+    """Its estimates are rough: lengths are guessed from the files' sizes."""
+    jobs = plan.sample(settings.sample)
     core_s = stored_bytes = 0.0
     for job in jobs:
         length_s = job.size / _USUAL_BYTES_A_SECOND["media" if job.entry.media else "captions"]
-        for feature in (get_feature(name, work.settings) for name in lacking_features(job, work)):
+        for feature in (get_feature(name, settings) for name in lacking_features(job, settings)):
             from_captions = "transcript" in (feature.name, feature.upstream) and job.entry.captions
             if job.entry.media or from_captions:
                 recognised = not (from_captions and feature.name == "transcript")
                 core_s += length_s * feature.cpu_s * recognised
                 stored_bytes += length_s * feature.stored_bytes
-    return core_s, stored_bytes
+    reasons = dict(Counter(job.reason for job in jobs).most_common())
+    examples = {r: [job.entry.video_id for job in jobs if job.reason == r][:3] for r in reasons}
+    return Forecast(
+        *(plan.videos, len(jobs), reasons, examples, plan.up_to_date, plan.failed_before, to_prune),
+        *(round(core_s, 1), round(core_s / cores, 1), round(stored_bytes)),
+    )

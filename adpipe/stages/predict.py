@@ -1,78 +1,81 @@
-"""Turns a video's stored features into its rows, or finds those rows already stored."""
+"""Turns a video's features into its rows, or finds those rows already stored."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import fields
-from functools import cache
+from collections.abc import Mapping
 from typing import Any
 
-from adpipe.catalog import Entry
-from adpipe.encoders.feature import Device
 from adpipe.encoders.probe import FACTS
-from adpipe.stages.label_scenes import SceneLabeller
-from adpipe.stages.label_sponsors import SponsorLabeller
-from adpipe.stages.loaded import loaded
-from adpipe.stages.records import Columns, Outcome, Stopwatch, TaskResult
-from adpipe.stages.work import Assignment, Sources, Work
+from adpipe.runtimes.network import Device
+from adpipe.settings import Settings
+from adpipe.stages.encode import loaded
+from adpipe.stages.keys import Prediction, Sources, keys_of
+from adpipe.stages.records import Encoded, EncodedBatch, Outcome, Report, TaskResult, attempt
 from adpipe.store.feature_rows import FeatureRows
-from adpipe.store.rows import SceneRows, SponsorRows
-from adpipe.store.schemas import TASK_TABLES
-
-Labeller = Callable[[Mapping[str, FeatureRows]], SceneRows | SponsorRows]
+from adpipe.store.features import FeatureRef
+from adpipe.tasks import get_task
+from adpipe.tasks.task import Task
 
 
 class Predict:
-    def __init__(self, work: Work, device: Device) -> None:
-        self._work, self._device = work, device
+    """Reads from the store only the features that are not in hand."""
 
-    def __call__(
-        self, entry: Entry, sources: Sources, assignment: Assignment, seconds: Stopwatch
-    ) -> Outcome:
-        work = self._work
-        read = cache(work.store.read)
-        results = {}
-        for task, (ref, inputs) in assignment.predictions.items():
-            if sources.has(ref):
-                with seconds.time("store"):
-                    stored = read(ref).notes
-            else:
-                with seconds.time("store"):
-                    features = {name: read(source) for name, source in inputs.items()}
-                with seconds.time("load"):
-                    labeller = self._labeller(task)
-                with seconds.time(f"predict {task}"):
-                    absent = dict.fromkeys(work.tasks[task].inputs, FeatureRows())
-                    stored = _as_json(task, labeller(absent | features))
-                with seconds.time("store"):
-                    work.store.write(ref, FeatureRows(notes=stored))
-            model, shots = work.tasks[task].model, inputs["shots"].key if task == "scenes" else None
-            results[task] = TaskResult(
-                ref.key, model.id, **stored, shots_key=shots, licence=model.card.licence
-            )
-        facts = {}
-        if (describing := assignment.described_by) is not None:
-            with seconds.time("store"):
-                facts = _facts({name: read(ref) for name, ref in describing.items()}, sources)
-        return Outcome(entry, sources, None, facts, results, is_older=assignment.is_older)
+    def __init__(self, settings: Settings, device: Device) -> None:
+        self._settings, self._keys, self._device = settings, keys_of(settings), device
 
-    def _labeller(self, name: str) -> Labeller:
-        task, device = self._work.tasks[name], self._device
+    def __call__(self, batch: EncodedBatch) -> Report:
+        self._seconds, outcomes = batch.seconds, []
+        for video in batch.videos:
+            failure, self._in_hand = video.failure, dict(batch.in_hand)
+            if not failure:
+                with attempt(video.job.entry) as result:
+                    outcomes.append(self._outcome(video))
+                failure = result.failure
+            if failure:
+                outcomes.append(Outcome(video.job.entry, video.sources, failure))
+        self._in_hand = {}
+        return Report(outcomes, self._seconds, self._device.kind)
 
-        def load() -> Labeller:
-            if name == "scenes":
-                return SceneLabeller(task.model, task.tags, device)
-            return SponsorLabeller(task.model, task.brands, device)
+    def _outcome(self, video: Encoded) -> Outcome:
+        entry, sources = video.job.entry, video.sources
+        assignment = self._keys.assign(entry, sources, video.job.older)
+        results = {
+            name: self._result(get_task(name), prediction, sources)
+            for name, prediction in assignment.predictions.items()
+        }
+        describing = assignment.described_by
+        facts = {} if describing is None else _facts(self._features(describing), sources)
+        return Outcome(entry, sources, None, facts, results, video.decoded, assignment.is_older)
 
-        return loaded(name, (task.chosen, task.made, device), load)
+    def _result(self, task: Task, prediction: Prediction, sources: Sources) -> TaskResult:
+        ref, inputs = prediction
+        if sources.has(ref):
+            stored = self._read(ref).notes
+        else:
+            stored = self._predict(task, self._features(inputs))
+            with self._seconds.time("store"):
+                self._settings.store.write(ref, FeatureRows(notes=stored))
+        columns = {name: stored[name] for name in task.statuses}
+        columns |= {f"{name}_key": inputs[name].key for name in task.shown_features}
+        model = self._settings.models[task.name]
+        about = (model.id, model.card.licence or None) if model else (None, None)
+        return TaskResult(ref.key, stored["tables"], columns, *about)
 
+    def _predict(self, task: Task, features: Mapping[str, FeatureRows]) -> dict[str, Any]:
+        asked, device = self._keys.tasks[task.name], self._device
+        with self._seconds.time("load"):
+            key = asked.chosen, asked.made, device
+            labeller = loaded(task.name, key, lambda: task.labeller(self._settings, device))
+        with self._seconds.time(f"predict {task.name}"):
+            absent = dict.fromkeys(asked.features, FeatureRows())
+            return task.as_json(labeller({**absent, **features}))
 
-def _as_json(task: str, rows: SceneRows | SponsorRows) -> dict[str, Any]:
-    tables = {table: _columns(getattr(rows, table)) for table in TASK_TABLES[task]}
-    return {"tables": tables, "sponsor_status": getattr(rows, "sponsor_status", None)}
+    def _features(self, refs: Mapping[str, FeatureRef]) -> dict[str, FeatureRows]:
+        return {name: self._read(ref) for name, ref in refs.items()}
 
-
-def _columns(rows: list[Any]) -> Columns:
-    names = [column.name for column in fields(rows[0])] if rows else []
-    return {name: [getattr(row, name) for row in rows] for name in names}
+    def _read(self, ref: FeatureRef) -> FeatureRows:
+        if ref not in self._in_hand:
+            with self._seconds.time("store"):
+                self._in_hand[ref] = self._settings.store.read(ref)
+        return self._in_hand[ref]
 
 
 def _facts(features: Mapping[str, FeatureRows], sources: Sources) -> dict[str, Any]:

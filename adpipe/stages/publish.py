@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -15,13 +15,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from adpipe.errors import LostObject
-from adpipe.stages.records import Columns, Outcome
-from adpipe.stages.video_row import tasks_in, video_row, without_tasks
+from adpipe.inputs.entries import Catalog, Entry
+from adpipe.inputs.file_names import is_caption
+from adpipe.stages.records import Outcome
+from adpipe.stages.video_row import tasks_in, unasked_tasks, video_row, without_tasks
 from adpipe.store.features import FeatureRef, FeatureStore
 from adpipe.store.location import Location
-from adpipe.store.schemas import SCHEMAS, TASK_TABLES
-from adpipe.store.staging import Staging
-from adpipe.store.tables import SHARDS, Part, Tables, shard_of
+from adpipe.store.publishing import Staging
+from adpipe.store.tables import SHARDS, Columns, Part, Row, Tables, shard_of
 
 _INTERVAL_S = 600.0
 _HELD_BYTES = 128 << 20
@@ -29,11 +30,22 @@ _LOOSE_ROWS = 50_000  # Python rows are packed into Arrow this often
 _READERS, _READ_AT_ONCE = 16, 256
 
 
+def predicted_rows(
+    store: FeatureStore, task: str, videos: Mapping[str, Row], video_id: str
+) -> dict[str, Columns] | None:
+    """The stored prediction that a video's row names, by table. None if it is lost."""
+    row = videos[video_id]
+    with suppress(LostObject):
+        return store.read(FeatureRef(row["content_hash"], task, row[f"{task}_key"])).notes["tables"]
+    return None
+
+
 class Publisher:
     """`guard` is called before every write, and raises if the run has lost its claim."""
 
     def __init__(self, tables: Tables, guard: Callable[[], None]) -> None:
         self._tables, self._guard = tables, guard
+        self._schemas, self._task_tables = tables.schemas, tables.task_tables
         self._reset()
         found = tables.inspect()
         self.videos = {row["video_id"]: row for part in found.videos for row in part.to_pylist()}
@@ -49,37 +61,31 @@ class Publisher:
         return self._held_bytes > _HELD_BYTES or time.monotonic() - self._since > _INTERVAL_S
 
     def restore(self, store: FeatureStore) -> None:
-        """Takes the rows of damaged and missing files from the store. Publish before adding more.
+        """Takes the rows of damaged and missing files from the store.
 
         What it lacks, or what no row of `videos` accounts for, goes, and is planned again.
         """
-        for shard, table in product(self.lost_shards, SCHEMAS):
+        for shard, table in product(self.lost_shards, self._schemas):
             self._unreadable.add((table, shard))
             self._rewritten.add((table, shard))
         lost = [
             (video_id, task)
             for video_id, row in (self.videos.items() if self.faults else ())
             for task in tasks_in(row)
-            if any((table, shard_of(video_id)) in self.faults for table in TASK_TABLES[task])
+            if any((table, shard_of(video_id)) in self.faults for table in self._task_tables[task])
         ]
-
-        def stored(video_id: str, task: str) -> dict[str, Columns] | None:
-            row = self.videos[video_id]
-            with suppress(LostObject):
-                ref = FeatureRef(row["content_hash"], task, row[f"{task}_key"])
-                return store.read(ref).notes["tables"]
-            return None
 
         with ThreadPoolExecutor(_READERS) as pool:
             for first in range(0, len(lost), _READ_AT_ONCE):
                 batch = lost[first : first + _READ_AT_ONCE]
-                found = pool.map(stored, *zip(*batch, strict=True))
+                found = pool.map(
+                    lambda one: predicted_rows(store, one[1], self.videos, one[0]), batch
+                )
                 for (video_id, task), rows in zip(batch, found, strict=True):
                     if rows is None:
-                        self.drop_tasks(video_id, [task])
+                        self._drop_tasks(video_id, [task])
                     else:
-                        self._replace(video_id, [task])
-                        self._add_rows(video_id, rows)
+                        self.replace_rows(video_id, task, rows)
 
     def add(self, outcome: Outcome) -> None:
         video_id = outcome.entry.video_id
@@ -91,15 +97,28 @@ class Publisher:
             for task in outcome.results.keys() & stale_tasks:
                 self._add_rows(video_id, outcome.results[task].tables)
 
-    def drop_tasks(self, video_id: str, tasks: Collection[str]) -> None:
-        if tasks:
-            self.videos[video_id] = without_tasks(self.videos[video_id], tasks)
-            self._replace(video_id, tasks)
+    def replace_rows(self, video_id: str, task: str, tables: dict[str, Columns]) -> None:
+        if video_id in self._replaced[task]:  # its earlier new rows are still held
+            self.publish()
+        self._replace(video_id, [task])
+        self._add_rows(video_id, tables)
+
+    def prune(self, entries: Sequence[Entry], spared: Catalog | None) -> int:
+        """Returns how many videos go. Without `spared`, only captions whose media has arrived."""
+        gone = _superseded(entries, self.videos)
+        if spared:
+            absent = self.videos.keys() - {entry.video_id for entry in spared.entries}
+            gone |= {name for name in absent if not spared.may_hide(self.videos[name]["uri"])}
+            for entry in spared.entries:
+                if row := self.videos.get(entry.video_id):
+                    self._drop_tasks(entry.video_id, unasked_tasks(row, entry))
+        self.remove(gone)
+        return len(gone)
 
     def remove(self, video_ids: Iterable[str]) -> None:
         for video_id in video_ids:
             del self.videos[video_id]
-            self._replace(video_id, TASK_TABLES)
+            self._replace(video_id, self._task_tables)
 
     def publish(self) -> None:
         self._pack()
@@ -111,6 +130,11 @@ class Publisher:
         self._guard()
         self._tables.note_checked()
         self._tables.completion_marker.write(datetime.now(UTC).isoformat().encode())
+
+    def _drop_tasks(self, video_id: str, tasks: Collection[str]) -> None:
+        if tasks:
+            self.videos[video_id] = without_tasks(self.videos[video_id], tasks)
+            self._replace(video_id, tasks)
 
     def _reset(self) -> None:
         self._rewritten = set()
@@ -129,9 +153,9 @@ class Publisher:
     def _add_rows(self, video_id: str, tables: dict[str, Columns]) -> None:
         for table, columns in tables.items():
             if columns:
-                count = len(columns["start_s"])
+                count = len(next(iter(columns.values())))
                 loose = self._loose[table, shard_of(video_id)]
-                for name in SCHEMAS[table].names:  # an older release's rows may lack a column
+                for name in self._schemas[table].names:  # an older release's rows may lack a column
                     filler = video_id if name == "video_id" else None
                     loose[name] += columns.get(name) or [filler] * count
                 self._loose_rows += count
@@ -140,7 +164,7 @@ class Publisher:
 
     def _pack(self) -> None:
         for (table, shard), columns in self._loose.items():
-            self._packed[table, shard].append(pa.table(dict(columns), SCHEMAS[table]))
+            self._packed[table, shard].append(pa.table(dict(columns), self._schemas[table]))
             self._held_bytes += self._packed[table, shard][-1].nbytes
         self._loose.clear()
         self._loose_rows = 0
@@ -153,18 +177,20 @@ class Publisher:
             yield table, shard, rows
         # A table without rows still needs a file, to have columns.
         folders = {file.parent.name for file in existing | written if file.url.endswith(".parquet")}
-        for table in SCHEMAS.keys() - folders:
-            yield table, 0, SCHEMAS[table].empty_table()
+        for table in self._schemas.keys() - folders:
+            yield table, 0, self._schemas[table].empty_table()
 
     def _task_files(self, existing: set[Location]) -> Iterator[tuple[str, int, pa.Table]]:
-        for task, names in TASK_TABLES.items():
+        for task, names in self._task_tables.items():
             ids = self._replaced[task]
             replaced, shards = pa.array(list(ids), pa.string()), set(map(shard_of, ids))
             for part in product(names, range(SHARDS)):
                 if part[1] in shards or part in self._rewritten:
                     is_new = self._tables.file(*part) not in existing or part in self._unreadable
                     old = (
-                        SCHEMAS[part[0]].empty_table() if is_new else self._tables.read_shard(*part)
+                        self._schemas[part[0]].empty_table()
+                        if is_new
+                        else self._tables.read_shard(*part)
                     )
                     kept = old.filter(pc.invert(pc.is_in(old["video_id"], replaced)))
                     added = self._packed[part]
@@ -177,8 +203,10 @@ class Publisher:
         by_shard = defaultdict(list)
         for video_id, row in self.videos.items():
             by_shard[shard_of(video_id)].append(row)
-        extra = set().union(*self.videos.values()) - set(SCHEMAS["videos"].names)
-        schema = pa.schema([*SCHEMAS["videos"], *((name, pa.string()) for name in sorted(extra))])
+        extra = set().union(*self.videos.values()) - set(self._schemas["videos"].names)
+        schema = pa.schema(
+            [*self._schemas["videos"], *((name, pa.string()) for name in sorted(extra))]
+        )
         # Every file of a table has the same columns, so a manifest's new column rewrites them all.
         for shard in range(SHARDS):
             if ("videos", shard) in self._rewritten or (
@@ -186,3 +214,17 @@ class Publisher:
                 and self._tables.read_shard("videos", shard).schema != schema
             ):
                 yield "videos", shard, pa.Table.from_pylist(by_shard[shard], schema)
+
+
+def _superseded(entries: Sequence[Entry], videos: Mapping[str, Row]) -> set[str]:
+    """The ids of lone caption files whose media has arrived."""
+    pairs = [
+        (entry.video_id, entry.captions) for entry in entries if entry.media and entry.captions
+    ]
+    stems = {video_id.rpartition(".")[0] for video_id, _ in pairs}
+    paired = {str(captions.location) for _, captions in pairs}
+    return {
+        video_id
+        for video_id in videos.keys() - {entry.video_id for entry in entries}
+        if is_caption(uri := videos[video_id]["uri"]) and (video_id in stems or uri in paired)
+    }

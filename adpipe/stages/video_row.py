@@ -1,20 +1,19 @@
 """How one outcome changes a video's row in `videos`. That row accounts for all of its others."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from datetime import datetime
+from functools import cache
 from typing import Any
 
-from adpipe import __version__
-from adpipe.catalog import Entry
+from adpipe.inputs.entries import Entry
+from adpipe.releases import __version__
 from adpipe.stages.records import Failure, Outcome
-from adpipe.store.schemas import SCHEMAS, TASK_TABLES
-
-Row = Mapping[str, Any]
+from adpipe.store.tables import Row
+from adpipe.tasks import TASKS, all_tasks, get_task
+from adpipe.tasks.tables import videos_schema
 
 # Begins the last part of a warning, which says why rows are there that this run would not write.
 _KEPT = "earlier rows are kept: "
-_OWN_COLUMNS = frozenset(SCHEMAS["videos"].names)
-_BLANK = {**dict.fromkeys(SCHEMAS["videos"].names), "sponsor_status": "not_run"}
 
 
 def video_row(outcome: Outcome, old: Row | None, now: datetime) -> tuple[Row | None, set[str]]:
@@ -28,12 +27,15 @@ def video_row(outcome: Outcome, old: Row | None, now: datetime) -> tuple[Row | N
     if failure and old and old["status"] == "ok" and (is_same or failure.kind != "lasting"):
         return _noted(old, failure.cause), set()
 
-    row: dict[str, Any] = {**_BLANK, "adpipe_version": None if outcome.is_older else __version__}
+    row: dict[str, Any] = {
+        **_blank(*TASKS),
+        "adpipe_version": None if outcome.is_older else __version__,
+    }
     stale = set()
     if old and is_same and not failure:
         row |= {name: old[name] for name in row}
     elif old:
-        stale = set(TASK_TABLES)
+        stale = set(TASKS)
     row |= {**entry.columns, **outcome.facts, "video_id": entry.video_id, "uri": entry.uri}
     row["content_hash"] = content_hash
     row["status"], row["error"] = ("failed", failure.cause) if failure else ("ok", None)
@@ -41,25 +43,25 @@ def video_row(outcome: Outcome, old: Row | None, now: datetime) -> tuple[Row | N
         if row[f"{task}_key"] != result.key:
             stale.add(task)
             row[f"{task}_key"] = result.key
-            if task == "sponsors" or row["width"]:  # a sound file has no scenes
+            row |= result.columns
+            if row["width"] or not get_task(task).needs_picture:
                 row[f"{task}_model"], row[f"{task}_labelled_at"] = result.model, now
-                row[f"{task}_licence"] = result.licence or None
-            row["sponsor_status"] = result.sponsor_status or row["sponsor_status"]
-            row["shots_key"] = result.shots_key or row["shots_key"]
+                row[f"{task}_licence"] = result.licence
     if not outcome.is_older and outcome.results.keys() >= set(tasks_in(row)):
         row["adpipe_version"] = __version__
     return _noted(row, _why_kept(row, entry)), stale
 
 
 def without_tasks(row: Row, tasks: Iterable[str]) -> Row:
-    own = {"scenes": "shots_key", "sponsors": "sponsor_status"}
-    kinds = ("model", "licence", "labelled_at", "key")
-    names = [name for task in tasks for name in (own[task], *(f"{task}_{k}" for k in kinds))]
-    return {**row, **{name: _BLANK[name] for name in names}}
+    names = []
+    for task in map(get_task, tasks):
+        names += [f"{task.name}_{kind}" for kind in ("model", "licence", "labelled_at", "key")]
+        names += [*task.statuses, *(f"{feature}_key" for feature in task.shown_features)]
+    return {**row, **{name: _blank(*TASKS)[name] for name in names}}
 
 
 def tasks_in(row: Row) -> list[str]:
-    return [task for task in TASK_TABLES if row[f"{task}_key"]]
+    return [task for task in TASKS if row[f"{task}_key"]]
 
 
 def unasked_tasks(row: Row, entry: Entry) -> list[str]:
@@ -76,7 +78,7 @@ def describes(row: Row, entry: Entry, failure: Failure | None) -> bool:
     note = (row["warning"] or "").partition(_KEPT)[2]
     if failure and row["status"] == "ok":
         return note == failure.cause
-    names = (row.keys() - _OWN_COLUMNS) | entry.columns.keys()
+    names = (row.keys() - _blank(*TASKS).keys()) | entry.columns.keys()
     return (
         (row["error"], note) == (failure and failure.cause, _why_kept(row, entry))
         and row["uri"] == entry.uri
@@ -92,3 +94,9 @@ def _why_kept(row: Row, entry: Entry) -> str:
 def _noted(row: Row, why_kept: str) -> Row:
     own = (row["warning"] or "").partition(_KEPT)[0].removesuffix("; ")
     return {**row, "warning": "; ".join(filter(None, [own, why_kept and _KEPT + why_kept])) or None}
+
+
+@cache
+def _blank(*registered: str) -> Row:
+    statuses = {name: value for task in all_tasks() for name, value in task.statuses.items()}
+    return dict.fromkeys(videos_schema().names) | statuses

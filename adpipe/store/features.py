@@ -84,8 +84,11 @@ class FeatureStore:
         """Where the store keeps its copy of a model that has labelled tables."""
         return self.root / f"models/{model_id}"
 
-    def write(self, ref: FeatureRef, rows: FeatureRows, part: int = 0, last: bool = True) -> None:
-        self._file(ref.source, Part(ref.label, part, last)).write(rows.to_bytes())
+    def write(self, ref: FeatureRef, rows: FeatureRows, part: int = 0, last: bool = True) -> bytes:
+        """Returns the object."""
+        data = rows.to_bytes()
+        self._file(ref.source, Part(ref.label, part, last)).write(data)
+        return data
 
     def parts(self, source: str) -> list[Part]:
         """The objects of one file."""

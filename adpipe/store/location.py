@@ -14,7 +14,7 @@ from typing import IO, Any, TypeVar
 from adpipe.errors import InputError, StorageError
 from adpipe.privacy import WEB, escaped, identity, redact, without_secrets
 from adpipe.store import listings
-from adpipe.store.remote import ANSWERS, filesystem, remote_faults, retried
+from adpipe.store.listings import ANSWERS, filesystem, remote_faults, retried
 
 T = TypeVar("T")
 

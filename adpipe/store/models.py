@@ -15,7 +15,6 @@ from adpipe.errors import Damaged, InputError
 from adpipe.store.formats import digest, read_document, write_document
 from adpipe.store.location import Location
 
-TASKS = ("scenes", "sponsors")
 CARD_NAME = "model.json"
 
 
@@ -60,10 +59,6 @@ class ModelFolder:
             raise InputError(f"{location / CARD_NAME}: not an adpipe model card") from None
 
     @staticmethod
-    def starter(task: str) -> ModelFolder:
-        return ModelFolder.open(Location.of(Path(__file__).parents[1] / "starters" / task))
-
-    @staticmethod
     def save(location: Location, card: ModelCard, weights: dict[str, np.ndarray]) -> ModelFolder:
         data = safetensors.numpy.save({name: np.array(a, order="C") for name, a in weights.items()})
         card = ModelCard(**{**asdict(card), "weights_sha256": hashlib.sha256(data).hexdigest()})
@@ -103,3 +98,9 @@ class ModelFolder:
         if previous and previous["weights_sha256"] != self.card.weights_sha256:
             ModelFolder(self.location, ModelCard(**previous))._weights_file.remove()
         return self
+
+
+def starter_model(task: str) -> ModelFolder | None:
+    """The model that the package holds for a task."""
+    folder = Path(__file__).parents[1] / "starters" / task
+    return ModelFolder.open(Location.of(folder)) if folder.is_dir() else None

@@ -7,44 +7,54 @@ take one sixteenth of a catalog at a time.
 from __future__ import annotations
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from itertools import product
+from typing import Any, TypedDict, cast
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from adpipe import __version__
-from adpipe.errors import Damaged, InputError, LostObject
-from adpipe.store.features import FeatureRef, FeatureStore
+from adpipe.errors import Damaged, InputError
+from adpipe.releases import __version__
+from adpipe.store.features import FeatureStore
 from adpipe.store.formats import read_document, write_document
 from adpipe.store.location import Location
 from adpipe.store.models import ModelFolder
-from adpipe.store.schemas import SCHEMAS, TASK_TABLES
 
 SHARDS = 16
+LOWEST_SCORE = 0.01  # candidates under this are left out of every table
+_REMEDY = "; `adpipe label` publishes it again from the store"
 
 Part = tuple[str, int]  # a table and a shard
+Row = Mapping[str, Any]
+Columns = dict[str, list[Any]]
 
 
 def shard_of(video_id: str) -> int:
     return zlib.crc32(video_id.encode()) % SHARDS
 
 
-@dataclass(frozen=True)
-class Remembered:
-    """What the last run was given. A flag that is left out takes its value from here."""
+class Marker(TypedDict):
+    """The tables' own JSON file: what their last run was given, for flags that are left out."""
 
     catalog: str
-    store: str | None = None  # None for TABLES/_store, so that the folder can be moved
-    tasks: list[str] = field(default_factory=list)
-    models: dict[str, str] = field(default_factory=dict)  # task -> id of a model in the store
-    previous_models: dict[str, str] = field(default_factory=dict)  # for `--model previous`
-    tags: list[str] | None = None  # the user's vocabulary; None for the model's own
-    brands: dict[str, list[str]] | None = None  # name -> aliases
-    features: list[str] = field(default_factory=list)  # beyond those that the models need
-    feature_settings: dict[str, str] = field(default_factory=dict)
+    store: str | None  # None for TABLES/_store, so that the folder can be moved
+    tasks: list[str]
+    models: dict[str, str]  # task -> id of a model in the store
+    previous_models: dict[str, str]  # for `--model previous`
+    tags: list[str] | None
+    brands: dict[str, list[str]] | None
+    features: list[str]
+    feature_settings: dict[str, str]
+
+
+def new_marker(catalog: str, store: str | None = None) -> Marker:
+    return Marker(
+        catalog=catalog, store=store, tasks=[], models={}, previous_models={}, tags=None,
+        brands=None, features=[], feature_settings={},
+    )  # fmt: skip
 
 
 @dataclass
@@ -56,7 +66,11 @@ class Inspection:
 
 @dataclass(frozen=True)
 class Tables:
+    """`tasks.tables.open_tables` makes one."""
+
     root: Location
+    schemas: Mapping[str, pa.Schema]  # by table; `videos` is one
+    task_tables: Mapping[str, Sequence[str]]  # the others, by the task that writes them
 
     @property
     def marker(self) -> Location:
@@ -72,29 +86,29 @@ class Tables:
         """Lists the files that a run is putting in place."""
         return self.root / "_publishing.json"
 
-    def remembered(self) -> Remembered | None:
-        document = read_document(self.marker)
-        return None if document is None else Remembered(**document)
+    def remembered(self) -> Marker | None:
+        """None for what is not a folder of tables."""
+        return None if self.root.stat() else cast(Marker | None, read_document(self.marker))
 
-    def remember(self, remembered: Remembered) -> None:
-        write_document(self.marker, asdict(remembered))
+    def remember(self, marker: Marker) -> None:
+        write_document(self.marker, dict(marker))
 
-    def require(self) -> Remembered:
-        remembered = None if self.root.stat() else self.remembered()
+    def require(self) -> Marker:
+        remembered = self.remembered()
         if remembered is None:
             raise InputError(f"{self.root}: not a folder of tables; `adpipe label` writes one")
         return remembered
 
-    def store(self, remembered: Remembered) -> FeatureStore:
-        return FeatureStore(Location(remembered.store or (self.root / "_store").url))
+    def store(self, remembered: Marker) -> FeatureStore:
+        return FeatureStore(Location(remembered["store"] or (self.root / "_store").url))
 
     def model(self, task: str) -> ModelFolder | None:
         """The model that last labelled the task, if its copy in the store can still be found."""
         remembered = self.require()
-        if task not in remembered.models:
+        if task not in remembered["models"]:
             return None
         try:
-            return ModelFolder.open(self.store(remembered).model_folder(remembered.models[task]))
+            return ModelFolder.open(self.store(remembered).model_folder(remembered["models"][task]))
         except InputError:
             return None
 
@@ -103,14 +117,14 @@ class Tables:
 
     def files(self) -> dict[Location, str]:
         """Each with its stamp."""
-        return {f.location: f.stamp for name in SCHEMAS for f in (self.root / name).files()}
+        return {f.location: f.stamp for name in self.schemas for f in (self.root / name).files()}
 
     def read_shard(self, name: str, shard: int, columns: Sequence[str] | None = None) -> pa.Table:
         """Rows are ordered by video, then by time. A column that the file lacks is null."""
         try:
-            return _conformed(name, self._read_part(name, shard, columns), columns)
+            return _conformed(self.schemas[name], self._read_part(name, shard, columns), columns)
         except FileNotFoundError:
-            return SCHEMAS[name].empty_table().select(columns or SCHEMAS[name].names)
+            return self.schemas[name].empty_table().select(columns or self.schemas[name].names)
 
     def read(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
         shards = [self.read_shard(name, shard, columns) for shard in range(SHARDS)]
@@ -121,7 +135,7 @@ class Tables:
         files, checked, found = self.files(), self._checked(), Inspection()
         for shard in range(SHARDS):
             read, expected = {}, set()
-            for name in SCHEMAS:
+            for name in self.schemas:
                 stamp, before = files.get(self.file(name, shard)), checked.get(f"{name}/{shard}")
                 if before:
                     expected.add(name)
@@ -131,29 +145,32 @@ class Tables:
                     except (Damaged, FileNotFoundError):
                         found.faults[name, shard] = "damaged"
             for name, rows in read.items():
-                if not set(rows.column_names) >= set(SCHEMAS[name].names):
+                if not set(rows.column_names) >= set(self.schemas[name].names):
                     found.outdated.add((name, shard))
                 if len(rows):
                     expected.add("videos")
             if "videos" in read:
-                found.videos.append(videos := _conformed("videos", read["videos"]))
-                for task, names in TASK_TABLES.items():
+                found.videos.append(videos := _conformed(self.schemas["videos"], read["videos"]))
+                for task, names in self.task_tables.items():
                     expected.update(names if len(videos[f"{task}_key"].drop_null()) else ())
             absent = (name for name in expected if self.file(name, shard) not in files)
             found.faults |= {(name, shard): "missing" for name in absent}
         return found
 
-    def require_whole(self) -> Remembered:
+    def named(self, faults: Mapping[Part, str]) -> list[str]:
+        return [f"{self.file(*part)}: {fault}" for part, fault in sorted(faults.items())]
+
+    def require_whole(self) -> Marker:
         """For readers, who would otherwise take a missing file for one with no rows."""
         remembered, publishing = self.require(), self.publishing_marker.stat()
         faults = {} if publishing else self.inspect().faults
         if faults and not self.publishing_marker.stat():
-            raise _fault(self.file(*min(faults)), faults[min(faults)])
+            raise Damaged(self.named(faults)[0] + _REMEDY)
         return remembered
 
     def note_checked(self) -> None:
         """Call when every file is known to be whole, and to have every column."""
-        files, parts = self.files(), product(SCHEMAS, range(SHARDS))
+        files, parts = self.files(), product(self.schemas, range(SHARDS))
         stamps = {f"{n}/{s}": files[self.file(n, s)] for n, s in parts if self.file(n, s) in files}
         write_document(self.root / "_checked.json", {__version__: stamps})
 
@@ -168,26 +185,13 @@ class Tables:
             file = pq.ParquetFile(pa.BufferReader(data))
             if "video_id" in file.schema_arrow.names:
                 return file.read(columns and list(dict.fromkeys(["video_id", *columns])))
-        raise _fault(self.file(name, shard), "damaged")
+        raise Damaged(f"{self.file(name, shard)}: damaged{_REMEDY}")
 
 
-def _conformed(name: str, rows: pa.Table, columns: Sequence[str] | None = None) -> pa.Table:
+def _conformed(schema: pa.Schema, rows: pa.Table, columns: Sequence[str] | None = None) -> pa.Table:
     """The table's own columns come first, and then any of a manifest."""
-    schema = SCHEMAS[name]
     columns = columns or list(dict.fromkeys([*schema.names, *rows.column_names]))
     for column in columns:
         if column not in rows.column_names:
             rows = rows.append_column(column, pa.nulls(len(rows), schema.field(column).type))
     return rows.select(columns)
-
-
-def _fault(file: Location, fault: str) -> Damaged:
-    return Damaged(f"{file}: {fault}; `adpipe label` publishes it again from the store")
-
-
-def read_thumbnails(store: FeatureStore, content_hash: str, shots_key: str) -> list[bytes]:
-    """One JPEG for each row of a video in `shots`; none if the store has lost them."""
-    try:
-        return store.read(FeatureRef(content_hash, "shots", shots_key)).values.tolist()
-    except LostObject:
-        return []

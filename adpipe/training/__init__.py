@@ -1,1 +1,1 @@
-"""One plain-torch fit(), its batching, and the recipes."""
+"""One plain-torch fit(), its batching and its checkpoints. It knows no recipe and no task."""

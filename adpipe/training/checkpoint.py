@@ -1,17 +1,21 @@
-"""The state of a fit after some epochs, and its form as one safetensors file."""
+"""The state of a fit after some epochs, as one safetensors file and as logs."""
 
+import io
 import json
 import sys
+import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 
 import numpy as np
 import safetensors
 import safetensors.numpy
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.record_writer import RecordWriter
 
+from adpipe.models.model import Weights, prefixed, unprefixed
 from adpipe.store.location import Location
-from adpipe.training.recipe import Weights
-from adpipe.training.weights import prefixed, unprefixed
 
 
 @dataclass(frozen=True)
@@ -75,3 +79,21 @@ def read_checkpoint(location: Location) -> Fitted | None:
     return Fitted(
         unprefixed("weights", arrays), history, notes["kept"], unprefixed("state", arrays)
     )
+
+
+def write_logs(folder: Location, history: Sequence[Epoch], already_written: int) -> None:
+    """For TensorBoard. Each write is a new file, because objects on S3 cannot be appended to."""
+    now, data = time.time(), io.BytesIO()
+    writer = RecordWriter(data)
+    writer.write(Event(wall_time=now, file_version="brain.Event:2").SerializeToString())
+    for step, epoch in enumerate(history[already_written:], already_written + 1):
+        scalars = {
+            "loss/train": epoch.train_loss,
+            "loss/validation": epoch.validation_loss,
+            "speed/videos_per_s": epoch.videos / epoch.train_s,
+            "speed/data_wait_share": epoch.waiting_s / epoch.train_s,
+        }
+        values = [Summary.Value(tag=t, simple_value=v) for t, v in scalars.items() if v is not None]
+        event = Event(wall_time=now, step=step, summary=Summary(value=values))
+        writer.write(event.SerializeToString())
+    (folder / f"events.out.tfevents.{already_written + 1:06d}.adpipe").write(data.getvalue())

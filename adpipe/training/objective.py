@@ -1,18 +1,47 @@
-"""What `fit()` needs to know of a network: how to build it, feed it and score it."""
+"""What `fit()` is told of a network and of a video, and the hash that names its results."""
 
+import dataclasses
+import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 import torch
+from pydantic import BaseModel
 
-from adpipe.training.example import Example
+from adpipe.inputs.video_truth import VideoTruth
+from adpipe.store.feature_rows import FeatureRows
+from adpipe.store.features import StoredVideo
+from adpipe.store.formats import digest
 
 # One thing to learn from (a video, a scene, a frame), as named arrays of any shape and number
 # type. Pictures may stay compressed, as a one-axis object array of bytes.
 Item = Mapping[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Example:
+    """One video to learn from. Features are read on demand, so a catalog of these is small."""
+
+    video_id: str
+    truth: VideoTruth
+    video: StoredVideo
+
+    def read(self, feature: str) -> FeatureRows:
+        """Reads the store at each call. No rows for a feature that the video lacks."""
+        return self.video.read(feature)
+
+    def features(self) -> dict[str, FeatureRows]:
+        """All that a predictor takes."""
+        return {name: self.read(name) for name in self.video.refs}
+
+    def key(self, features: Iterable[str]) -> str:
+        """Changes with the video, its truth, or the definition of one of these features."""
+        refs = [self.video.refs.get(name) for name in features]
+        truth = self.truth
+        return fingerprint(self.video.content_hash, refs, truth.scenes, truth.sponsors, truth.tags)
 
 
 @dataclass(frozen=True)
@@ -93,3 +122,27 @@ class Objective(ABC):
     ) -> tuple[torch.Tensor, torch.Tensor | float]:
         """What early stopping follows, in the form of `loss`."""
         return self.loss(network, batch)
+
+
+def fingerprint(*values: Any) -> str:
+    """The same in every process. Dataclass fields with `compare=False` do not count."""
+    return digest(_plain(values))
+
+
+def _plain(value: Any) -> Any:
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, list | tuple):
+        return [_plain(part) for part in value]
+    if isinstance(value, np.ndarray | np.generic):
+        return [str(value.dtype), value.shape, hashlib.sha256(value.tobytes()).hexdigest()]
+    if isinstance(value, Mapping):
+        return {str(name): _plain(part) for name, part in value.items()}
+    if isinstance(value, Set):
+        return sorted(fingerprint(part) for part in value)
+    if isinstance(value, BaseModel):
+        return value.model_dump(mode="json")
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        names = [field.name for field in dataclasses.fields(value) if field.compare]
+        return [type(value).__qualname__, {name: _plain(getattr(value, name)) for name in names}]
+    raise TypeError(f"a {type(value).__name__} has no fingerprint: use a dataclass or plain values")

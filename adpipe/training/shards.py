@@ -23,8 +23,7 @@ from filelock import FileLock
 
 from adpipe.errors import StorageError
 from adpipe.store.location import Location
-from adpipe.training.example import Example
-from adpipe.training.objective import Item, Objective
+from adpipe.training.objective import Example, Item, Objective
 
 SHARD_BYTES = 64 << 20
 REMOTE_READERS = 8

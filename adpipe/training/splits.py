@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from adpipe.errors import InputError
 from adpipe.store.formats import digest
-from adpipe.training.example import Example
+from adpipe.training.objective import Example
 
 _SIDES = (None, "train", "validation", "test")  # a copy follows the one that is held out most
 

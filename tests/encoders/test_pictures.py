@@ -3,12 +3,12 @@ import numpy as np
 import pytest
 import torch
 
-from adpipe.encoders import runtime
-from adpipe.encoders.feature import Device
 from adpipe.encoders.imagenet import INCEPTION, RESNET50
 from adpipe.encoders.shots import each_keyframe
 from adpipe.encoders.siglip import SIGLIP
-from adpipe.encoders.torch_runtime import TorchRuntime
+from adpipe.runtimes import load_network
+from adpipe.runtimes.network import Device
+from adpipe.runtimes.on_cuda import TorchRuntime
 
 
 def cosines(one, other):
@@ -28,7 +28,7 @@ def real_frames(shared_data, width, height):
 def test_int8_stays_close_to_fp32_on_real_frames(shared_data, network):
     frames = list(real_frames(shared_data, *network.definition["picture"]))
     exact = TorchRuntime(network.build(), "cpu", batch_size=4)(frames)
-    run = runtime.load(network, Device("cpu", 2))
+    run = load_network(network, Device("cpu", 2))
     assert cosines(run(frames), exact).mean() >= 0.99
     assert np.array_equal(run(frames[:3])[2], run(frames[2:4])[0])
 
@@ -38,7 +38,7 @@ def test_int8_stays_close_to_fp32_on_real_frames(shared_data, network):
 def test_half_precision_stays_close_to_fp32(network):
     pictures = np.concatenate([picture for (picture,) in network.samples()])
     exact = TorchRuntime(network.build(), "cpu", batch_size=8)(pictures)
-    assert cosines(runtime.load(network, Device("cuda"))(pictures), exact).mean() >= 0.999
+    assert cosines(load_network(network, Device("cuda"))(pictures), exact).mean() >= 0.999
 
 
 def test_an_end_frame_like_the_middle_is_not_encoded_again():

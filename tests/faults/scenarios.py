@@ -14,8 +14,8 @@ from pathlib import Path
 import psutil
 
 from adpipe.store.location import Location
-from adpipe.store.schemas import SCHEMAS
 from tests import catalogs, servers
+from tests.catalogs import SCHEMAS
 from tests.faults.proxy import Proxy
 
 POISON = Path(__file__).parent / "poison"

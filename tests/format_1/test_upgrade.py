@@ -7,8 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import adpipe
-from adpipe.store.schemas import SCHEMAS
-from tests.catalogs import make_clips, read_table, videos
+from tests.catalogs import SCHEMAS, make_clips, read_table, videos
 
 NEW_COLUMNS = ("adpipe_version", "scenes_licence", "sponsors_licence")
 

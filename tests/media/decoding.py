@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from adpipe.encoders.mel import mel_filters
+from adpipe.media.chunks import SMALL_VIEW, DecodeRequest, Needs, Probe, ShotChunk
 from adpipe.media.decode import decode
-from adpipe.media.records import SMALL_VIEW, DecodeRequest, Needs, Probe, ShotChunk
 
 EVERYTHING = Needs(True, True, frozenset([SMALL_VIEW]), mel=True, frames=True, speech=True)
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from adpipe.encoders.mel import mel_filters
 from adpipe.errors import BadFile
+from adpipe.media.chunks import SAMPLE_RATE, SMALL_VIEW, FrameChunk, Needs, SoundChunk, WordChunk
 from adpipe.media.frames import Frame
-from adpipe.media.records import SAMPLE_RATE, SMALL_VIEW, FrameChunk, Needs, SoundChunk, WordChunk
 from adpipe.media.shots import OpenShot
 from adpipe.media.sound import SoundCutter
 from tests.media.decoding import decoded, ffmpeg

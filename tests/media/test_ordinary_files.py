@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from adpipe.media.chunks import SAMPLE_RATE, SMALL_VIEW, ColourChunk, FrameChunk, Needs, SoundChunk
 from adpipe.media.jpeg import decode_jpegs
-from adpipe.media.records import SAMPLE_RATE, SMALL_VIEW, ColourChunk, FrameChunk, Needs, SoundChunk
-from adpipe.media.survey import picture_shares
+from adpipe.media.probe import picture_shares
 from tests.media.decoding import decoded, ffmpeg
 from tests.videos import make_video
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from adpipe.media.records import SMALL_VIEW, Needs
+from adpipe.media.chunks import SMALL_VIEW, Needs
 from benchmarks.shot_accuracy import published_clips, score
 from tests.media.decoding import decoded, ffmpeg
 from tests.videos import make_video

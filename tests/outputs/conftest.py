@@ -5,12 +5,12 @@ from types import SimpleNamespace
 import pytest
 
 from adpipe.media.jpeg import encode_jpeg
-from adpipe.outputs.skip_index import SkipIndex
+from adpipe.outputs.report import write_report
 from adpipe.outputs.skip_server import SkipServer
-from adpipe.pipelines.report import write_report
+from adpipe.outputs.sponsorblock import SkipIndex
 from adpipe.store.location import Location
-from adpipe.store.rows import Sponsor
-from adpipe.store.tables import Tables
+from adpipe.tasks.sponsors.labelling import Sponsor
+from adpipe.tasks.tables import open_tables
 from tests.outputs.tables import AD, BROKEN, CLEAN, MARKUP, TALK, Labelled, write_tables
 from tests.videos import make_video, shot_picture
 
@@ -105,7 +105,7 @@ def serve():
     servers = []
 
     def start(tables):
-        server = SkipServer(SkipIndex(Tables(Location.of(tables))), "127.0.0.1", 0)
+        server = SkipServer(SkipIndex(open_tables(Location.of(tables))), "127.0.0.1", 0)
         server.news = []
         threading.Thread(target=server.run, args=(server.news.append,), daemon=True).start()
         servers.append(server)

@@ -10,9 +10,11 @@ from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.features import FeatureRef
 from adpipe.store.formats import digest
 from adpipe.store.location import Location
-from adpipe.store.rows import Segment, Shot, Sponsor, Tag, TranscriptLine
-from adpipe.store.schemas import SCHEMAS
-from adpipe.store.tables import SHARDS, Remembered, Tables, shard_of
+from adpipe.store.tables import SHARDS, new_marker, shard_of
+from adpipe.tasks.scenes.labelling import Segment, Shot, Tag
+from adpipe.tasks.sponsors.labelling import Sponsor, TranscriptLine
+from adpipe.tasks.tables import open_tables
+from tests.catalogs import SCHEMAS
 
 SHOTS_KEY = "0a"
 
@@ -52,12 +54,12 @@ class Labelled:
 
 
 def write_tables(root, catalog, videos):
-    tables = Tables(Location.of(root))
-    remembered = Remembered(Location.of(catalog).url, tasks=["scenes", "sponsors"])
+    tables = open_tables(Location.of(root))
+    remembered = new_marker(Location.of(catalog).url) | {"tasks": ["scenes", "sponsors"]}
     tables.remember(remembered)
     rows = {(name, shard): [] for name in SCHEMAS for shard in range(SHARDS)}
     for video in sorted(videos, key=lambda video: video.video_id):
-        shard, facts = shard_of(video.video_id), _facts(video, remembered.catalog)
+        shard, facts = shard_of(video.video_id), _facts(video, remembered["catalog"])
         rows["videos", shard].append(facts)
         for name, records in video.rows().items():
             rows[name, shard] += [{"video_id": video.video_id, **asdict(r)} for r in records]

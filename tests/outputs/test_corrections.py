@@ -2,9 +2,9 @@
 
 import json
 
-from adpipe.pipelines.report import write_report
+from adpipe.inputs.truth_files import read_truth
+from adpipe.outputs.report import write_report
 from adpipe.store.location import Location
-from adpipe.truth import read_truth
 from tests.outputs.browsing import expect, open_report, open_video, seek
 from tests.outputs.tables import AD, CLEAN, MARKUP, write_tables
 

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from adpipe.errors import InputError
 from adpipe.outputs import folder
 from adpipe.outputs.exports.chapters import unsponsored
-from adpipe.outputs.exports.file_names import file_names
+from adpipe.outputs.exports.writing import file_names
 from adpipe.outputs.folder import write_folder
 from adpipe.outputs.media_links import MediaLinks
 from adpipe.store.location import Location
-from adpipe.store.rows import Sponsor
+from adpipe.tasks.sponsors.labelling import Sponsor
 
 PIECES = ["a", "A", ".", "..", "/", "../", "\\", ".mp4", ".mkv", ".edl", "s3://", "\0", "长" * 90]
 IDS = st.lists(st.sampled_from(PIECES), min_size=1, max_size=7).map("".join)

@@ -4,8 +4,7 @@ import json
 
 import pytest
 
-from adpipe.outputs.report import files, thumbnails
-from adpipe.pipelines.report import write_report
+from adpipe.outputs.report import files, write_report
 from adpipe.store.location import Location
 from tests.outputs.browsing import expect, open_report, open_video, seek
 from tests.outputs.tables import AD, BROKEN, CLEAN, MARKUP, TALK, Labelled, write_tables
@@ -107,7 +106,7 @@ def test_truth_stands_beside_the_predictions(page, run_adpipe, sample, tmp_path)
 def test_a_catalog_in_many_parts(page, sample, tmp_path, monkeypatch):
     monkeypatch.setattr(files, "_DETAILS_PART_BYTES", 5000)
     monkeypatch.setattr(files, "_TEXT_PART_BYTES", 100)
-    monkeypatch.setattr(thumbnails, "EVERY_SHOT_UP_TO_VIDEOS", 10)
+    monkeypatch.setattr(files, "EVERY_SHOT_UP_TO_VIDEOS", 10)
     videos = [Labelled(f"{n:02}.mp4", lines=[(4.0, 6.0, f"word{n}x")]) for n in range(30)]
     tables = write_tables(tmp_path / "tables", sample.catalog, [*videos, sample.videos[0]])
     report = write_report(Location.of(tables), Location.of(tmp_path / "out"))

@@ -5,16 +5,18 @@ import sys
 import time
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from http.client import HTTPConnection
 from urllib.parse import quote
 
 import psutil
 import pytest
 
-from adpipe.outputs.skip_index import SkipIndex, hash_of
+from adpipe.outputs.sponsorblock import SkipIndex, hash_of
 from adpipe.store.location import Location
-from adpipe.store.rows import Sponsor
-from adpipe.store.tables import Tables, shard_of
+from adpipe.store.tables import shard_of
+from adpipe.tasks.sponsors.labelling import Sponsor
+from adpipe.tasks.tables import open_tables
 from tests.outputs.tables import Labelled, write_tables
 
 ID = "dQw4w9WgXcQ"
@@ -109,7 +111,7 @@ def test_follows_the_tables_and_outlasts_a_damaged_file(serve, tmp_path):
     write_tables(tmp_path, "/videos", [sponsored(name, 7.0)])
     wait_until(lambda: b"[1.0, 7.0]" in ask(port, f"?videoID={ID}")[1])
 
-    Tables(Location.of(tmp_path)).file("sponsors", shard_of(name)).write(b"not Parquet")
+    open_tables(Location.of(tmp_path)).file("sponsors", shard_of(name)).write(b"not Parquet")
     wait_until(lambda: any("Still serving" in news for news in server.news))
     assert ask(port, f"?videoID={ID}")[0] == 200
 
@@ -130,7 +132,7 @@ def test_vanished_tables_are_not_taken_for_no_sponsors(serve, tmp_path, gone):
 
 def test_two_copies_of_a_video_give_one_answer(tmp_path):
     write_tables(tmp_path, "/videos", [sponsored(f"{ID}.mp4", 7.0), sponsored(f"{ID}.m4a", 7.1)])
-    assert len(SkipIndex(Tables(Location.of(tmp_path))).with_prefix(hash_of(ID))[ID]) == 1
+    assert len(SkipIndex(open_tables(Location.of(tmp_path))).with_prefix(hash_of(ID))[ID]) == 1
 
 
 def test_a_port_in_use_is_named(run_adpipe, sample, port):
@@ -141,7 +143,9 @@ def test_a_port_in_use_is_named(run_adpipe, sample, port):
 
 def test_the_command_listens_on_loopback_until_interrupted(sample):
     command = [sys.executable, "-m", "adpipe", "serve", sample.tables, "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    # A suite that was started in the background ignores SIGINT, and so would its children.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, preexec_fn=heed) as process:
         try:
             announced = process.stdout.readline()
             [listener] = psutil.Process(process.pid).net_connections()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from adpipe.store.schemas import SCHEMAS
+from tests.catalogs import SCHEMAS
 from tests.outputs.tables import AD, BROKEN, CLEAN
 
 PAGE = (Path(__file__).parents[2] / "docs" / "tables.md").read_text("utf-8")

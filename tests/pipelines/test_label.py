@@ -8,11 +8,10 @@ import duckdb
 import pytest
 
 import adpipe
-from adpipe.stages import label_scenes
-from adpipe.store.claim import Claim
+from adpipe.models.scenes import phrases
 from adpipe.store.location import Location
-from adpipe.store.schemas import SCHEMAS
-from tests.catalogs import all_rows, make_clips, read_table, train_cheap_model, videos
+from adpipe.store.publishing import Claim
+from tests.catalogs import SCHEMAS, all_rows, make_clips, read_table, train_cheap_model, videos
 from tests.videos import make_video
 
 TALK = "1\n00:00:00,000 --> 00:00:03,000\n" + "we walked down to the river and {} " * 6 + "\n"
@@ -222,6 +221,6 @@ def test_zero_shot_phrases_and_weights_are_in_the_key(labelled, tmp_path, monkey
     labelled("--tags", tmp_path / "tags.txt")
     for name, changed in (("phrases_of", lambda tags: [["a room"]]), ("WEIGHTS", "other/tower")):
         with monkeypatch.context() as patch:
-            patch.setattr(label_scenes, name, changed)
+            patch.setattr(phrases, name, changed)
             assert labelled("--dry-run")["to_do"] == 3
     assert labelled("--dry-run")["to_do"] == 0

@@ -7,7 +7,7 @@ from urllib.parse import parse_qs, urlsplit
 import pyarrow.parquet as pq
 import pytest
 
-from adpipe.store import remote
+from adpipe.store import listings
 from tests.catalogs import all_rows, videos
 
 
@@ -87,7 +87,7 @@ def test_a_known_kind_of_signature_causes_no_download(night, server):
 
 
 def test_a_refusal_shows_no_signature(night, server, tables, monkeypatch):
-    monkeypatch.setattr(remote, "REFUSAL_PATIENCE_S", 0)
+    monkeypatch.setattr(listings, "REFUSAL_PATIENCE_S", 0)
     server.has_versions = server.refuses = True
     record = night("sig=it's SECRET", status=1)
     assert record["failures"]["v0"].endswith("a get.mp4: the server answered 403")

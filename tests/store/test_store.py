@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from adpipe.errors import BusyError, InputError, LostObject
-from adpipe.store.claim import EXPIRY_S, Claim
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.features import FeatureRef, FeatureStore
 from adpipe.store.location import Location
 from adpipe.store.models import ModelCard, ModelFolder
+from adpipe.store.publishing import EXPIRY_S, Claim
 from adpipe.store.runs import RunRecord
 
 
@@ -120,7 +120,7 @@ def test_a_second_claim_is_refused_while_the_first_lives(root):
 
 
 def test_a_dead_runs_claim_is_taken_at_once(root):
-    code = "import os,sys; from adpipe.store.claim import *; "
+    code = "import os,sys; from adpipe.store.publishing import *; "
     code += "Claim(Location(sys.argv[1])).__enter__(); os._exit(0)"
     subprocess.run([sys.executable, "-c", code, root.url], check=True)
     assert len((root / "_claims").files()) == 1

@@ -8,19 +8,20 @@ from hypothesis import strategies as st
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from adpipe.errors import AdpipeError, InputError
+from adpipe.inputs.video_truth import VideoTruth
+from adpipe.metrics.timeline import Span
 from adpipe.store.location import Location
 from adpipe.training import shards
 from adpipe.training.batching import plan_batches
 from adpipe.training.objective import Schedule
-from adpipe.truth import Span, VideoTruth
-from tests.training.toy import Toy, largest_difference, loss_of, toy_run
+from tests.training.toy import Toy, largest_difference, loss_of, toy_training
 
 NOISY = Toy(adam=True, noise=0.2)
 SCHEDULE = Schedule(epochs=4, batch_size=4, patience=3, clip_norm=1.0)
 
 
-def watched(run, stop_after=None):
-    """The run, and the list that gets the number of each epoch that it trains."""
+def watched(training, stop_after=None):
+    """The training, and the list that gets the number of each epoch that it trains."""
     epochs = []
 
     def observer(name, schedule, history):
@@ -28,19 +29,21 @@ def watched(run, stop_after=None):
         if len(history) == stop_after:
             raise KeyboardInterrupt
 
-    return replace(run, observer=observer), epochs
+    return replace(training, observer=observer), epochs
 
 
-def interrupt(run):
+def interrupt(training):
     with pytest.raises(KeyboardInterrupt):
-        watched(run, stop_after=1)[0].fit("toy", NOISY, SCHEDULE)
+        watched(training, stop_after=1)[0].fit("toy", NOISY, SCHEDULE)
 
 
 def test_learns_and_logs(tmp_path):
-    run = toy_run(tmp_path)
-    fitted = run.fit("toy", Toy(adam=True), Schedule(8, 4))
+    training = toy_training(tmp_path)
+    fitted = training.fit("toy", Toy(adam=True), Schedule(8, 4))
     assert fitted.validation_loss < 0.3 < fitted.history[0].validation_loss
-    assert fitted.validation_loss == pytest.approx(loss_of(Toy(), fitted.weights, run.validation))
+    assert fitted.validation_loss == pytest.approx(
+        loss_of(Toy(), fitted.weights, training.validation)
+    )
     (logs,) = tmp_path.glob("training/logs/run/toy-*")
     logged = EventAccumulator(str(logs)).Reload().Scalars("loss/train")
     assert [event.step for event in logged] == list(range(1, 9))
@@ -49,11 +52,11 @@ def test_learns_and_logs(tmp_path):
 
 @pytest.mark.parametrize("place", ["tmp_path", "s3"])
 def test_a_resumed_run_ends_where_an_unbroken_one_does(request, tmp_path, place):
-    unbroken = toy_run(tmp_path / "unbroken").fit("toy", NOISY, SCHEDULE)
-    run = toy_run(f"{request.getfixturevalue(place)}/broken")
-    interrupt(run)
-    run, epochs = watched(run)
-    resumed = run.fit("toy", NOISY, SCHEDULE)
+    unbroken = toy_training(tmp_path / "unbroken").fit("toy", NOISY, SCHEDULE)
+    training = toy_training(f"{request.getfixturevalue(place)}/broken")
+    interrupt(training)
+    training, epochs = watched(training)
+    resumed = training.fit("toy", NOISY, SCHEDULE)
     assert epochs == [2, 3, 4]
     assert largest_difference(resumed.weights, unbroken.weights) == 0
     assert resumed.validation_loss == unbroken.validation_loss
@@ -61,43 +64,45 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(request, tmp_path, place)
 
 @pytest.mark.parametrize("change", ["seed", "truth", "videos", "objective", "schedule", "initial"])
 def test_a_changed_run_starts_again(tmp_path, change):
-    run = toy_run(tmp_path)
-    interrupt(run)
-    retold = replace(run.train[0], truth=VideoTruth(sponsors=(Span(0, 0.5),)))
+    training = toy_training(tmp_path)
+    interrupt(training)
+    retold = replace(training.train[0], truth=VideoTruth(sponsors=(Span(0, 0.5),)))
     changed = {
         "seed": lambda: 1,
-        "truth": lambda: [retold, *run.train[1:]],
-        "videos": lambda: run.train[1:],
+        "truth": lambda: [retold, *training.train[1:]],
+        "videos": lambda: training.train[1:],
         "objective": lambda: replace(NOISY, rate=0.01),
         "schedule": lambda: replace(SCHEDULE, batch_size=5),
-        "initial": lambda: run.fit("other", Toy(), Schedule(1, 8)).weights,
+        "initial": lambda: training.fit("other", Toy(), Schedule(1, 8)).weights,
     }[change]()
     name = "train" if change in ("truth", "videos") else change
-    watching, epochs = watched(run)
+    watching, epochs = watched(training)
     watching.fit("toy", **{"objective": NOISY, "schedule": SCHEDULE, name: changed})
     assert epochs[0] == 1
 
 
 def test_the_same_fit_under_another_name_trains_nothing(tmp_path):
-    first = toy_run(tmp_path).fit("one", NOISY, SCHEDULE)
-    run, epochs = watched(toy_run(tmp_path))
-    assert largest_difference(run.fit("other", NOISY, SCHEDULE).weights, first.weights) == 0
+    first = toy_training(tmp_path).fit("one", NOISY, SCHEDULE)
+    training, epochs = watched(toy_training(tmp_path))
+    assert largest_difference(training.fit("other", NOISY, SCHEDULE).weights, first.weights) == 0
     assert epochs == []
 
 
 def test_early_stopping_keeps_the_best_epoch(tmp_path):
-    run = toy_run(tmp_path, train=2)
-    fitted = run.fit("toy", Toy(adam=True, rate=0.2), Schedule(60, 4, patience=3))
+    training = toy_training(tmp_path, train=2)
+    fitted = training.fit("toy", Toy(adam=True, rate=0.2), Schedule(60, 4, patience=3))
     losses = [epoch.validation_loss for epoch in fitted.history]
     assert len(losses) == fitted.kept_epoch + 3 < 60
-    assert loss_of(Toy(), fitted.weights, run.validation) == pytest.approx(min(losses), rel=1e-5)
+    assert loss_of(Toy(), fitted.weights, training.validation) == pytest.approx(
+        min(losses), rel=1e-5
+    )
 
 
 def test_early_stopping_waits_for_the_least_steps(tmp_path):
-    run, objective = toy_run(tmp_path, train=2), Toy(adam=True, rate=0.2)
-    early = run.fit("toy", objective, Schedule(60, 1, patience=3))
+    training, objective = toy_training(tmp_path, train=2), Toy(adam=True, rate=0.2)
+    early = training.fit("toy", objective, Schedule(60, 1, patience=3))
     epochs = len(early.history) + 5
-    late = run.fit("toy", objective, Schedule(60, 1, patience=3, least_steps=2 * epochs))
+    late = training.fit("toy", objective, Schedule(60, 1, patience=3, least_steps=2 * epochs))
     assert late.kept_epoch >= epochs
 
 
@@ -107,48 +112,50 @@ class Tethered(Toy):
 
 
 def test_a_tether_holds_a_weight_near_its_start_even_across_an_interruption(tmp_path):
-    run = toy_run(tmp_path / "whole")
-    start = run.fit("start", Toy(), Schedule(1, 4)).weights
-    free, held = (run.fit("toy", toy, SCHEDULE, initial=start) for toy in (Toy(), Tethered()))
+    training = toy_training(tmp_path / "whole")
+    start = training.fit("start", Toy(), Schedule(1, 4)).weights
+    free, held = (training.fit("toy", toy, SCHEDULE, initial=start) for toy in (Toy(), Tethered()))
     moved = [
         np.abs(fit.weights["head.weight"] - start["head.weight"]).max() for fit in (free, held)
     ]
     assert moved[1] < moved[0] / 5
 
-    run = toy_run(tmp_path / "interrupted")
+    training = toy_training(tmp_path / "interrupted")
     with pytest.raises(KeyboardInterrupt):
-        watched(run, stop_after=2)[0].fit("toy", Tethered(), SCHEDULE, initial=start)
-    resumed = run.fit("toy", Tethered(), SCHEDULE, initial=start)
+        watched(training, stop_after=2)[0].fit("toy", Tethered(), SCHEDULE, initial=start)
+    resumed = training.fit("toy", Tethered(), SCHEDULE, initial=start)
     assert largest_difference(resumed.weights, held.weights) == 0
 
 
 def test_without_validation_every_epoch_runs(tmp_path):
-    fitted = toy_run(tmp_path, validation=0).fit("toy", Toy(), Schedule(3, 4, patience=1))
+    fitted = toy_training(tmp_path, validation=0).fit("toy", Toy(), Schedule(3, 4, patience=1))
     assert (len(fitted.history), fitted.kept_epoch, fitted.validation_loss) == (3, 3, None)
 
 
 def test_faults_are_named(tmp_path):
-    run = toy_run(tmp_path)
+    training = toy_training(tmp_path)
     with pytest.raises(AdpipeError, match="try a lower rate"):
-        run.fit("toy", Toy(rate=float("inf")), Schedule(2, 4))
+        training.fit("toy", Toy(rate=float("inf")), Schedule(2, 4))
     with pytest.raises(InputError, match="none of the 0 training videos"):
-        run.fit("toy", Toy(), SCHEDULE, train=[])
+        training.fit("toy", Toy(), SCHEDULE, train=[])
     with pytest.raises(InputError, match="do not fit"):
-        run.fit("toy", Toy(), SCHEDULE, initial={"head.weight": np.zeros(3)})
+        training.fit("toy", Toy(), SCHEDULE, initial={"head.weight": np.zeros(3)})
 
 
 def test_folds_and_epochs_read_each_stored_object_once(s3, monkeypatch):
-    run = toy_run(s3)
-    run = replace(run, pool=[*run.train, *run.validation])
+    training = toy_training(s3)
+    training = replace(training, pool=[*training.train, *training.validation])
     reads = []
     for method in ("read", "copy_into"):
         real = getattr(Location, method)
         monkeypatch.setattr(
             Location, method, lambda at, *a, real=real: reads.append(at.name) or real(at, *a)
         )
-    run.fit("one", Toy(), SCHEDULE)
-    run.fit("other", Toy(rate=0.1), SCHEDULE, train=run.validation, validation=run.train)
-    assert sum(name.endswith(".arrow") for name in reads) == len(run.pool)
+    training.fit("one", Toy(), SCHEDULE)
+    training.fit(
+        "other", Toy(rate=0.1), SCHEDULE, train=training.validation, validation=training.train
+    )
+    assert sum(name.endswith(".arrow") for name in reads) == len(training.pool)
     assert sum(name.endswith(".shard") for name in reads) == 2
 
 
@@ -160,10 +167,10 @@ class Bulky(Toy):
 
 def test_memory_holds_only_a_little_of_the_features(tmp_path, monkeypatch):
     monkeypatch.setattr(shards, "SHARD_BYTES", 1 << 20)
-    run = toy_run(tmp_path, train=200)
-    run.fit("imports", Toy(), Schedule(1, 100))
+    training = toy_training(tmp_path, train=200)
+    training.fit("imports", Toy(), Schedule(1, 100))
     tracemalloc.start()
-    run.fit("bulky", Bulky(), Schedule(1, 4))
+    training.fit("bulky", Bulky(), Schedule(1, 4))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 200 * 200_000 / 4
@@ -186,7 +193,7 @@ def test_items_come_back_as_they_were_stored(tmp_path):
             return 1
 
     stem = Location.of(tmp_path / "pack")
-    items = shards.join([(stem, shards.pack(Odd(), toy_run(tmp_path).train[:1], stem), [0])])
+    items = shards.join([(stem, shards.pack(Odd(), toy_training(tmp_path).train[:1], stem), [0])])
     (read,) = items.read(np.array([1]), "")
     assert read.keys() == item.keys()
     for name, array in item.items():

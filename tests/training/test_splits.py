@@ -3,10 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from adpipe.errors import InputError
+from adpipe.inputs.video_truth import VideoTruth
 from adpipe.store.features import StoredVideo
-from adpipe.training.example import Example
+from adpipe.training.objective import Example
 from adpipe.training.splits import folds, hold_out, without_test
-from adpipe.truth import VideoTruth
 
 
 def examples_of(rows):

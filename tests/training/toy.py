@@ -7,21 +7,20 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from adpipe.models.shot_lstm import ShotLstm
+from adpipe.inputs.video_truth import VideoTruth
+from adpipe.metrics.timeline import Span
+from adpipe.models.model import RecipeSettings, with_weights
+from adpipe.models.shot_encoder import ShotLstm
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.features import FeatureRef, FeatureStore, StoredVideo
 from adpipe.store.location import Location
-from adpipe.training.example import Example
-from adpipe.training.objective import Objective
-from adpipe.training.recipe import RecipeSettings
-from adpipe.training.run import Run
-from adpipe.training.weights import with_weights
-from adpipe.truth import Span, VideoTruth
+from adpipe.training.objective import Example, Objective
+from adpipe.training.training import Training
 
 WIDTH = 6
 
 
-def toy_run(root, train=13, validation=5, **options):
+def toy_training(root, train=13, validation=5, **options):
     """Videos of 3 to 29 rows, whose first value is raised inside the sponsor's span."""
     store, rng, examples = FeatureStore(Location.of(root)), np.random.default_rng(0), []
     for number in range(train + validation):
@@ -33,7 +32,7 @@ def toy_run(root, train=13, validation=5, **options):
         store.write(ref, FeatureRows(np.arange(rows), np.arange(rows) + 1, values))
         video = StoredVideo(store, ref.source, {"toy": ref})
         examples.append(Example(str(number), VideoTruth(sponsors=(Span(start, end),)), video))
-    return Run(RecipeSettings(), examples[:train], examples[train:], store, **options)
+    return Training(RecipeSettings(), examples[:train], examples[train:], store, **options)
 
 
 class Network(torch.nn.Module):

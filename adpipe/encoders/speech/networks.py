@@ -1,12 +1,26 @@
-"""Whisper as two plain functions of tensors, which convert to OpenVINO and also run on CUDA."""
+"""Whisper in torch: two plain functions of tensors, which run on CUDA or convert to OpenVINO.
 
+On a CPU the weights are int8, and activations are left to the processor, so no speech is needed to
+calibrate them.
+"""
+
+import logging
+import sys
+import warnings
+from contextlib import redirect_stdout
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu, linear, scaled_dot_product_attention
-from transformers import WhisperForConditionalGeneration, logging
+from transformers import WhisperForConditionalGeneration
+from transformers import logging as their_logging
+
+from adpipe.encoders.speech.whisper import FRAMES, MAX_POSITIONS, Checkpoint, Step
+from adpipe.runtimes.on_cpu import ov
 
 
 class Listener(nn.Module):
@@ -82,8 +96,8 @@ class Speller(nn.Module):
 
 
 def load_whisper(folder: Path) -> tuple[Listener, Speller]:
-    logging.disable_progress_bar()
-    logging.set_verbosity_error()
+    their_logging.disable_progress_bar()
+    their_logging.set_verbosity_error()
     whisper = WhisperForConditionalGeneration.from_pretrained(folder, dtype=torch.float32)
     return Listener(whisper).eval(), Speller(whisper).eval()
 
@@ -105,3 +119,61 @@ def _attend(
 
 def _feed_forward(layer: Any, states: Tensor) -> Tensor:
     return states + layer.fc2(gelu(layer.fc1(layer.final_layer_norm(states))))
+
+
+class TorchWhisper:
+    def __init__(self, checkpoint: Checkpoint, device: str) -> None:
+        dtype = torch.float16 if device == "cuda" else torch.float32
+        self._checkpoint, self._device, self._dtype = checkpoint, device, dtype
+        self._listener, self._speller = (
+            network.to(device, dtype) for network in load_whisper(checkpoint.folder)
+        )
+
+    @torch.inference_mode()
+    def listen(self, mels: np.ndarray) -> Step:
+        heard = self._listener(torch.tensor(mels, device=self._device, dtype=self._dtype))
+        past = heard.new_zeros(self._checkpoint.past_shape(len(mels), MAX_POSITIONS))
+        positions = iter(range(MAX_POSITIONS))
+
+        @torch.inference_mode()
+        def step(tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            position = next(positions)
+            logits, looks, past[:, :, :, position] = self._speller(
+                torch.tensor(tokens[:, None], device=self._device),
+                torch.tensor([position], device=self._device),
+                past[:, :, :, :position],
+                heard,
+            )
+            return logits.float().cpu().numpy(), looks.float().cpu().numpy()
+
+        return step
+
+
+def save_int8(checkpoint: Checkpoint, folder: Path) -> None:
+    print(f"Preparing {checkpoint.model} for this CPU (once)", file=sys.stderr)
+    listener, speller = load_whisper(checkpoint.folder)
+    mels = torch.zeros(1, checkpoint.bands, 2 * FRAMES)
+    _save(listener, (mels,), [mels.shape], folder / "listener.xml")
+    past = torch.zeros(checkpoint.past_shape(2, 4))
+    heard = torch.zeros(2, FRAMES, checkpoint.width)
+    _save(
+        speller,
+        (torch.zeros(2, 1, dtype=torch.long), torch.tensor([3]), past, heard),
+        [(-1, 1), (1,), checkpoint.past_shape(-1, -1), (-1, FRAMES, checkpoint.width)],
+        folder / "speller.xml",
+    )
+
+
+def _save(
+    network: torch.nn.Module,
+    example: tuple[torch.Tensor, ...],
+    shapes: list[tuple[int, ...]],
+    path: Path,
+) -> None:
+    import nncf
+
+    nncf.set_log_level(logging.ERROR)
+    logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"), redirect_stdout(StringIO()), torch.no_grad():
+        model = ov.convert_model(network, example_input=example, input=list(map(list, shapes)))
+        ov.save_model(nncf.compress_weights(model), path, compress_to_fp16=False)

@@ -4,10 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from adpipe.encoders.openvino_runtime import ov
-from adpipe.encoders.speech.checkpoint import Checkpoint
-from adpipe.encoders.speech.greedy import MAX_POSITIONS, Step
-from adpipe.encoders.weights import identity, prepared
+from adpipe.encoders.speech.whisper import MAX_POSITIONS, Checkpoint, Step
+from adpipe.runtimes.on_cpu import ov
+from adpipe.runtimes.weights import identity, prepared
 from adpipe.store.formats import digest
 
 _REVISION = 1  # of the converted networks
@@ -56,7 +55,7 @@ def _run(request: ov.InferRequest, *inputs: np.ndarray) -> list[np.ndarray]:
 
 def converted(checkpoint: Checkpoint) -> Path:
     def build(folder: Path) -> None:
-        from adpipe.encoders.speech.convert import save_int8
+        from adpipe.encoders.speech.networks import save_int8
 
         save_int8(checkpoint, folder)
 

@@ -6,9 +6,9 @@ from importlib.metadata import distribution
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from adpipe.encoders.openvino_runtime import ov
-from adpipe.encoders.speech.checkpoint import WINDOW_S
-from adpipe.media.records import SAMPLE_RATE
+from adpipe.encoders.speech.whisper import WINDOW_S
+from adpipe.media.chunks import SAMPLE_RATE
+from adpipe.runtimes.on_cpu import ov
 
 STEP_SAMPLES = 512  # Silero gives one answer for each
 STEP_S = STEP_SAMPLES / SAMPLE_RATE

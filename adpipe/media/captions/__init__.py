@@ -4,16 +4,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from adpipe.catalog.caption_names import CaptionName, may_be_other_data, split_caption_name
-from adpipe.catalog.languages import language_of
 from adpipe.errors import BadFile
+from adpipe.inputs.file_names import CaptionName, language_of, may_be_other_data, split_caption_name
+from adpipe.inputs.text_files import decode_text
 from adpipe.media.captions.cues import MAX_CUES, Cue, check_count, text_captions
 from adpipe.media.captions.json_transcripts import NotATranscript, json_captions
 from adpipe.media.captions.spoken import spoken_cues
 from adpipe.media.captions.timing import mended, timed_words
-from adpipe.media.records import WordChunk
-from adpipe.media.source import MAX_DURATION_S
-from adpipe.truth.text_files import decode_text
+from adpipe.media.chunks import MAX_DURATION_S, WordChunk
 
 __all__ = ["NotATranscript", "check_size", "read_captions", "words_from_cues"]
 

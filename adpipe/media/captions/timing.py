@@ -10,7 +10,7 @@ import numpy as np
 
 from adpipe.media.captions.cues import Cue, check_count, clock_seconds
 from adpipe.media.captions.spoken import INLINE_TIME
-from adpipe.media.source import MAX_DURATION_S
+from adpipe.media.chunks import MAX_DURATION_S
 
 # A word with its own start has no stated end, and a pause may follow it.
 _LONGEST_WORD_S = 2.0

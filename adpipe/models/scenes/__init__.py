@@ -1,1 +1,1 @@
-"""The recipe `scenes`: pieces, their cues, the two networks, and the tiling."""
+"""The model `scenes`: phrases, pieces, their cues, the two networks, and the tiling."""

@@ -8,15 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adpipe.models.scenes.concepts import Concepts
-from adpipe.models.scenes.likeness import (
+from adpipe.models.scenes.phrases import Concepts
+from adpipe.models.scenes.pieces import (
+    Pieces,
     across_edges,
     best_across,
     likeness_bands,
+    log_length,
     looking_ahead,
     mean_across,
 )
-from adpipe.models.scenes.pieces import Pieces, log_length
 from adpipe.models.scenes.tiling import first_pieces
 
 LONGEST = 48  # pieces in a scene

@@ -1,12 +1,12 @@
-"""The export formats. Each is a module here that defines FORMAT."""
+"""The export formats. Each is a CatalogFormat or a VideoFormat: see writing.py."""
 
 FORMATS = {
-    "tencent": "adpipe.outputs.exports.tencent:FORMAT",
-    "csv": "adpipe.outputs.exports.spreadsheet:FORMAT",
-    "sponsorblock": "adpipe.outputs.exports.sponsorblock:FORMAT",
-    "kodi-edl": "adpipe.outputs.exports.kodi_edl:FORMAT",
-    "mpv-edl": "adpipe.outputs.exports.mpv_edl:FORMAT",
-    "ffmetadata": "adpipe.outputs.exports.ffmetadata:FORMAT",
-    "webvtt": "adpipe.outputs.exports.webvtt:FORMAT",
-    "otio": "adpipe.outputs.exports.otio:FORMAT",
+    "tencent": "adpipe.outputs.exports.datasets:TENCENT",
+    "csv": "adpipe.outputs.exports.datasets:SPREADSHEET",
+    "sponsorblock": "adpipe.outputs.exports.skip_lists:SPONSORBLOCK",
+    "kodi-edl": "adpipe.outputs.exports.skip_lists:KODI_EDL",
+    "mpv-edl": "adpipe.outputs.exports.skip_lists:MPV_EDL",
+    "ffmetadata": "adpipe.outputs.exports.chapters:FFMETADATA",
+    "webvtt": "adpipe.outputs.exports.chapters:WEBVTT",
+    "otio": "adpipe.outputs.exports.otio:OTIO",
 }

@@ -1,12 +1,18 @@
-"""One sequence of titled spans, for formats whose chapters cannot overlap."""
+"""Chapters: one sequence of titled spans that do not overlap, for FFmpeg and for the web."""
 
+import html
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from adpipe.outputs.exports.writing import VideoFormat
+from adpipe.outputs.media_links import MediaLinks
 from adpipe.outputs.videos import Video
-from adpipe.store.rows import Sponsor
+from adpipe.tasks.sponsors.labelling import Sponsor
 
 CHAPTER_TABLES = ("segments", "tags", "sponsors")
+
+_SPECIAL = re.compile(r"[=;#\\\n\r]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,3 +58,41 @@ def unsponsored(
 
 def _ms(seconds: float) -> int:
     return round(seconds * 1000)
+
+
+def _ffmetadata(video: Video, links: MediaLinks) -> str | None:
+    """Chapters in FFmpeg's metadata format."""
+    blocks = [
+        f"[CHAPTER]\nTIMEBASE=1/1000\nSTART={c.start_ms}\nEND={c.end_ms}\ntitle={_escaped(c.title)}\n"
+        for c in chapters_of(video)
+    ]
+    return "".join([";FFMETADATA1\n", *blocks]) if blocks else None
+
+
+def _escaped(title: str) -> str:
+    escaped = _SPECIAL.sub(r"\\\g<0>", title)
+    # FFmpeg joins the next line to one that ends in a backslash, even an escaped one.
+    return f"{escaped} " if escaped.endswith("\\") else escaped
+
+
+FFMETADATA = VideoFormat(CHAPTER_TABLES, _ffmetadata, ".ffmetadata")
+
+
+def _webvtt(video: Video, links: MediaLinks) -> str | None:
+    """WebVTT chapters, for `<track kind="chapters">`."""
+    cues = [
+        f"\n{number}\n{_clock(c.start_ms)} --> {_clock(c.end_ms)}\n{_cue_text(c.title)}\n"
+        for number, c in enumerate(chapters_of(video), 1)
+    ]
+    return "".join(["WEBVTT\n", *cues]) if cues else None
+
+
+def _clock(ms: int) -> str:
+    return f"{ms // 3_600_000:02}:{ms // 60_000 % 60:02}:{ms // 1000 % 60:02}.{ms % 1000:03}"
+
+
+def _cue_text(title: str) -> str:
+    return html.escape(" ".join(title.split()), quote=False)
+
+
+WEBVTT = VideoFormat(CHAPTER_TABLES, _webvtt, ".chapters.vtt")

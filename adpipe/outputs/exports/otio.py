@@ -12,7 +12,7 @@ from adpipe.outputs.videos import Video
 RATE = 30
 
 
-def render(video: Video, links: MediaLinks) -> str | None:
+def _otio(video: Video, links: MediaLinks) -> str | None:
     chapters = chapters_of(video)
     if not chapters or not video.has_media:
         return None
@@ -40,4 +40,4 @@ def _range(start_ms: int, end_ms: int) -> otio.opentime.TimeRange:
     return otio.opentime.TimeRange(time(start, RATE), time(length, RATE))
 
 
-FORMAT = VideoFormat(CHAPTER_TABLES, render, ".otio")
+OTIO = VideoFormat(CHAPTER_TABLES, _otio, ".otio")

@@ -5,20 +5,29 @@ hands one JSON value to `receive` in `site/data.js`.
 """
 
 import json
+from base64 import b64encode
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from importlib.resources import files
 from itertools import islice
 from typing import Any
 
+from adpipe.errors import LostObject
 from adpipe.outputs.folder import IO_THREADS, File
 from adpipe.outputs.media_links import MediaLinks
-from adpipe.outputs.report.comparison import Comparison, Comparisons
-from adpipe.outputs.report.records import Entry, details_of, entry_of, searchable_text_of
-from adpipe.outputs.report.thumbnails import Thumbnails
-from adpipe.outputs.videos import Video, read_videos, vocabulary_of
+from adpipe.outputs.report.videos import (
+    Comparison,
+    Comparisons,
+    Entry,
+    details_of,
+    entry_of,
+    searchable_text_of,
+)
+from adpipe.outputs.videos import Scene, TimedText, Video, read_videos, vocabulary_of
+from adpipe.store.features import FeatureRef, FeatureStore
 from adpipe.store.formats import digest
 from adpipe.store.location import Location
 from adpipe.store.tables import Tables
@@ -30,6 +39,9 @@ _TABLE_NAMES = ("segments", "tags", "sponsors", "shots", "transcripts")
 _DETAILS_PART_BYTES = 192 << 10  # a page of results loads one part a video
 _TEXT_PART_BYTES = 2 << 20  # a search loads them all, one after another
 _VIDEOS_AT_ONCE = 64
+
+# Thumbnails are nearly all of a report's bytes, so a larger catalog gets one a scene.
+EVERY_SHOT_UP_TO_VIDEOS = 2000
 
 
 def report_files(tables: Tables, links: MediaLinks, comparisons: Comparisons) -> Iterator[File]:
@@ -110,3 +122,39 @@ def _script(name: str, value: bytes) -> File:
 
 def _json(value: Any) -> bytes:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+
+
+@dataclass(frozen=True)
+class Thumbnails:
+    store: FeatureStore
+    every_shot: bool
+
+    @staticmethod
+    def for_tables(tables: Tables) -> "Thumbnails":
+        videos = len(tables.read("videos", ["video_id"]))
+        return Thumbnails(tables.store(tables.require()), videos <= EVERY_SHOT_UP_TO_VIDEOS)
+
+    def of(self, video: Video) -> list[tuple[float, str]]:
+        """Each is the time from which it stands in for the video, and a JPEG in base64."""
+        if not (video.content_hash and video.shots_key and video.shots.start_s):
+            return []
+        try:
+            jpegs = self.store.read(FeatureRef(video.content_hash, "shots", video.shots_key)).values
+        except LostObject:
+            return []
+        if len(jpegs) != len(video.shots.start_s):
+            return []
+        if self.every_shot:
+            chosen = list(zip(video.shots.start_s, jpegs, strict=True))
+        else:
+            chosen = [(s.start_s, jpegs[_longest_shot(s, video.shots)]) for s in video.scenes]
+        return [(round(start_s, 3), b64encode(jpeg).decode()) for start_s, jpeg in chosen]
+
+
+def _longest_shot(scene: Scene, shots: TimedText) -> int:
+    first = max(bisect_right(shots.start_s, scene.start_s) - 1, 0)
+    inside = range(first, max(bisect_left(shots.start_s, scene.end_s), first + 1))
+    return max(
+        inside,
+        key=lambda n: min(shots.end_s[n], scene.end_s) - max(shots.start_s[n], scene.start_s),
+    )

@@ -1,0 +1,1 @@
+"""What users bring: catalogs, truth, predictions, vocabularies and brand lists."""

@@ -1,0 +1,163 @@
+"""What a truth file says of each video, gathered from its rows and checked."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from adpipe.errors import InputError
+from adpipe.inputs.sheets import Sheet
+from adpipe.inputs.text_files import quoted, suggestion, video_name
+from adpipe.inputs.times import parse_span
+from adpipe.inputs.vocabulary import distinct_tags, folded, same_tag_key
+from adpipe.metrics.timeline import Scene, Span
+from adpipe.store.location import Location
+
+SPAN_COLUMNS = {
+    "video": "video videoid videoname videofile file filename path id 视频",
+    "start": "start starts starttime startsec startseconds begin from 开始",
+    "end": "end ends endtime endsec endseconds stop to 结束",
+}
+NO_VALUE = frozenset({"", "-", "–", "—", "n/a", "na", "#n/a", "none", "null", "nan"})
+_OTHER_UNIT = re.compile(r"\b(ms|milliseconds?|frames?|min|minutes)\b", re.IGNORECASE)
+_ROUNDING_S = 0.011  # scenes may overlap by this much
+_SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
+_SPLITS |= dict.fromkeys(("validation", "val", "valid", "dev"), "validation")
+
+
+@dataclass(frozen=True, slots=True)
+class VideoTruth:
+    """Scenes and sponsors are in order of time, and do not overlap.
+
+    Time that no scene covers is unknown. No sponsors means that the video has none.
+    """
+
+    scenes: tuple[Scene, ...] = ()
+    sponsors: tuple[Span, ...] = ()
+    tags: tuple[str, ...] = ()  # of the whole video, from rows with no times
+    group: str | None = None  # videos of one group stay on one side of a split
+    split: str | None = None  # "train", "validation" or "test"
+
+    @property
+    def spans(self) -> tuple[Scene | Span, ...]:
+        """All that it marks in time."""
+        return (*self.scenes, *self.sponsors)
+
+
+@dataclass(frozen=True)
+class Truth:
+    location: Location
+    videos: dict[str, VideoTruth]  # by the file's own name for each; after matching, by video id
+    tags: list[str]  # the vocabulary if one was given, else the file's tags in order of first use
+    # SponsorBlock's dump covers all of YouTube, so nobody is expected to have all of its videos.
+    is_dump: bool = False
+    licence: str = ""  # terms that pass to a model trained on it
+    unmatched: tuple[str, ...] = ()  # after matching, the names that are no video's
+
+
+@dataclass
+class _Video:
+    spans: dict[Span, list[str]] = field(default_factory=dict)  # rows with equal times are one
+    places: dict[Span, int] = field(default_factory=dict)
+    tags: list[str] = field(default_factory=list)
+    facts: dict[str, str] = field(default_factory=dict)
+
+
+class Collector:
+    """Its methods raise ValueError with the cause; the reader adds the file and line."""
+
+    def __init__(self, location: Location, task: str, vocabulary: Sequence[str] | None) -> None:
+        self._location = location
+        self._task = task
+        self._closed = vocabulary is not None
+        self._tags = distinct_tags(vocabulary or ())
+        self._groups: dict[str, str] = {}
+        self._videos: dict[str, _Video] = {}
+
+    def knows(self, tag: str) -> bool:
+        return same_tag_key(tag) in self._tags
+
+    def add(self, name: str, span: Span | None, tags: Iterable[str], place: int) -> None:
+        """`place` is whatever `finish` can turn into a line."""
+        if not name:
+            raise ValueError("names no video")
+        video = self._videos.setdefault(name, _Video())
+        spelled = [self._spelled(tag) for tag in tags] if self._task == "scenes" else []
+        if span is None:
+            video.tags += spelled
+        elif span.end_s == span.start_s:
+            raise ValueError(f"ends where it starts, at {span.start_s:g} s")
+        else:
+            video.spans.setdefault(span, []).extend(spelled)
+            video.places.setdefault(span, place)
+
+    def describe(self, name: str, group: str, split: str) -> None:
+        """One of a video's rows is enough to give its group or split."""
+        if split and split.lower() not in _SPLITS:
+            raise ValueError(f"the split is train, validation or test, not {quoted(split)}")
+        group = self._groups.setdefault(folded(group), group)
+        facts = self._videos[name].facts
+        for fact, value in (("group", group), ("split", _SPLITS.get(split.lower()))):
+            if value and facts.setdefault(fact, value) != value:
+                here, above = quoted(value), quoted(facts[fact])
+                raise ValueError(f"{name} has the {fact} {here} here, and {above} above")
+
+    def finish(self, line_of: Callable[[int], int] = int) -> Truth:
+        if not self._videos:
+            raise InputError(f"{self._location}: names no video")
+        videos = {name: self._video(name, video, line_of) for name, video in self._videos.items()}
+        return Truth(self._location, videos, list(self._tags.values()))
+
+    def _spelled(self, tag: str) -> str:
+        if self._closed and not self.knows(tag):
+            hint = suggestion(tag, self._tags.values())
+            raise ValueError(f"unknown tag {quoted(tag)}: it is not in the vocabulary{hint}")
+        return self._tags.setdefault(same_tag_key(tag), tag)
+
+    def _video(self, name: str, video: _Video, line_of: Callable[[int], int]) -> VideoTruth:
+        spans = sorted(video.spans)
+        group, split = video.facts.get("group"), video.facts.get("split")
+        if self._task == "sponsors":
+            return VideoTruth(sponsors=joined(spans), group=group, split=split)
+        for one, other in pairwise(spans):
+            if other.start_s < one.end_s - _ROUNDING_S:
+                raise InputError(
+                    f"{self._location}, line {line_of(video.places[other])}: in {name}, the scene "
+                    f"from {other.start_s:g} to {other.end_s:g} s overlaps the one from "
+                    f"{one.start_s:g} to {one.end_s:g} s (line {line_of(video.places[one])})"
+                )
+        scenes = tuple(Scene(*span, tuple(dict.fromkeys(video.spans[span]))) for span in spans)
+        return VideoTruth(scenes, (), tuple(dict.fromkeys(video.tags)), group, split)
+
+
+def timed_rows(sheet: Sheet, task: str) -> Iterator[tuple[str, Span | None, list[str]]]:
+    """Each row's video, its span if it has times, and its cells."""
+    unit = sheet.header and _OTHER_UNIT.search(sheet.header[sheet.columns["start"]])
+    tags_last = sheet.columns.get("tags") == len(sheet.header) - 1
+    for cells in sheet:
+        if not tags_last or re.fullmatch(r"[\d.]+", sheet.cell(cells, "tags")):
+            sheet.require_fit(cells)  # else they are tags, whose separators lack quotes
+        if not (name := video_name(sheet.cell(cells, "video"))):
+            raise ValueError("names no video")
+        times = [sheet.cell(cells, column) for column in ("start", "end")]
+        times = ["" if time.lower() in NO_VALUE else time for time in times]
+        # adpipe's own CSV export mixes both tasks' rows, and says which in `kind`.
+        if sheet.cell(cells, "kind").lower() == ("sponsor" if task == "scenes" else "scene"):
+            tags = sheet.columns.get("tags")
+            yield name, None, ["" if index == tags else cell for index, cell in enumerate(cells)]
+        elif unit and any(times):
+            raise ValueError(f"its times are in {unit[0]}; write seconds or clock times")
+        else:
+            span = parse_span(*times, decimal_comma=sheet.decimal_comma) if any(times) else None
+            yield name, span, cells
+
+
+def joined(spans: Iterable[Span]) -> tuple[Span, ...]:
+    """Sponsor spans that overlap are one break."""
+    breaks: list[Span] = []
+    for span in sorted(spans):
+        if breaks and span.start_s < breaks[-1].end_s:
+            breaks[-1] = Span(breaks[-1].start_s, max(breaks[-1].end_s, span.end_s))
+        else:
+            breaks.append(span)
+    return tuple(breaks)

@@ -1,0 +1,198 @@
+"""The model `scenes`: one network scores every run of pieces as a scene, and one tags scenes."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from pydantic import Field, PositiveFloat, PositiveInt
+from torch import nn
+
+from adpipe.models.model import (
+    Model,
+    ModelKind,
+    Predictor,
+    RecipeSettings,
+    ScenePrediction,
+    Weights,
+    unprefixed,
+    with_weights,
+)
+from adpipe.models.scenes.cues import find_cues
+from adpipe.models.scenes.phrases import MATCH_SPREAD, Concepts, pooled_matches
+from adpipe.models.scenes.pieces import Pieces, log_length
+from adpipe.models.scenes.tiling import choose_scenes, span_chances
+from adpipe.runtimes.network import Device
+from adpipe.store.feature_rows import FeatureRows
+
+# Gains around the hidden layer: it sees its inputs at full size, and speaks softly.
+_HIDDEN_IN, _HIDDEN_OUT = 4.0, 0.05
+
+_TRUST, _TRUST_SPREAD = 1.8, 0.5  # the prior on the weight of the zero-shot answer
+_CONTEXT_S = 30.0  # on each side of a scene: all of an ad
+
+
+class SceneSettings(RecipeSettings):
+    epochs: PositiveInt = 30
+    # The priors keep it from overfitting, so it needs no videos to stop on.
+    validation_share: float = Field(0, ge=0, lt=1)
+    batch_size: PositiveInt = 20
+    firmness: PositiveFloat = 1.0  # how closely weights keep to the prior
+    initial_firmness: PositiveFloat = 4.0  # and to what the model of --init has learned
+    tag_threshold: float = Field(0.4, gt=0, lt=1)  # a scene's tags of this chance are selected
+
+
+class Standardise(nn.Module):
+    """Centres and scales inputs, by figures that are set from the training videos."""
+
+    centre: torch.Tensor
+    scale: torch.Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("centre", torch.zeros(width))
+        self.register_buffer("scale", torch.ones(width))
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        return (inputs - self.centre) * self.scale
+
+
+class SpanScorer(nn.Module):
+    """edges (videos, pieces, edge cues), spans (videos, pieces, longest, span cues) ->
+    scores (videos, pieces, longest), of which `tiling` makes chances.
+
+    It begins as a linear model. The hidden layer on the edges starts silent, and training holds
+    it near its start, so it comes into play only as far as the data demand.
+    """
+
+    def __init__(self, edge_cues: int, span_cues: int, hidden: int = 32) -> None:
+        super().__init__()
+        self.edge_inputs, self.span_inputs = Standardise(edge_cues), Standardise(span_cues)
+        self.edge = nn.Linear(edge_cues, 1)
+        self.span = nn.Linear(span_cues, 1, bias=False)
+        self.hidden = nn.Linear(edge_cues, hidden)
+        self.from_hidden = nn.Linear(hidden, 1, bias=False)
+        for layer in (self.edge, self.span, self.from_hidden):
+            nn.init.zeros_(layer.weight)
+
+    def forward(self, edges: torch.Tensor, spans: torch.Tensor) -> torch.Tensor:
+        edges = self.edge_inputs(edges)
+        hidden = _HIDDEN_OUT * torch.relu(_HIDDEN_IN * self.hidden(edges))
+        ends = self.edge(edges) + self.from_hidden(hidden)
+        return ends + self.span(self.span_inputs(spans))[..., 0]
+
+
+class SceneSummary(NamedTuple):
+    """A row a scene. All but `matches` are the tagger's inputs, in this order."""
+
+    siglip: np.ndarray
+    dino: np.ndarray
+    context: np.ndarray  # `siglip` of the video around it
+    kinds: np.ndarray
+    form: np.ndarray  # its length, pace, variety, and place in the video
+    matches: np.ndarray  # to each tag's phrases
+
+    @property
+    def inputs(self) -> np.ndarray:
+        return np.hstack(self[:-1])
+
+
+class Tagger(nn.Module):
+    """Starts from SigLIP2's zero-shot answer, and learns corrections to it.
+
+    inputs (scenes, width), matches (scenes, tags) -> logits (scenes, tags)
+    """
+
+    phrases: torch.Tensor
+
+    def __init__(self, width: int, phrases: torch.Tensor) -> None:
+        super().__init__()
+        self.register_buffer("phrases", phrases)
+        self.inputs = Standardise(width)
+        self.weight = nn.Parameter(torch.zeros(len(phrases), width))
+        self.trust = nn.Parameter(torch.zeros(len(phrases)))
+        self.bias = nn.Parameter(torch.zeros(len(phrases)))
+
+    def forward(self, inputs: torch.Tensor, matches: torch.Tensor) -> torch.Tensor:
+        usual = self.phrases @ self.inputs.centre[: self.phrases.shape[1]]
+        zero_shot = (_TRUST + _TRUST_SPREAD * self.trust) * (matches - usual) / MATCH_SPREAD
+        return zero_shot + self.inputs(inputs) @ self.weight.T + self.bias
+
+
+def summarise(
+    pieces: Pieces, first: np.ndarray, last: np.ndarray, concepts: Concepts, phrases: np.ndarray
+) -> SceneSummary:
+    """Of the scenes that run from each `first` piece to each `last`: one or more."""
+    weights = np.sqrt(pieces.lengths_s)
+    matches, kinds = pieces.siglip @ phrases.T, concepts.kind_matches(pieces.siglip)
+    places = np.sqrt(concepts.place_chances(pieces.siglip))
+    rows = [
+        (
+            np.average(pieces.siglip[run], 0, weights[run]),
+            np.average(pieces.dino[run], 0, weights[run]),
+            _context(pieces, run),
+            pooled_matches(kinds[run], weights[run]),
+            _form(pieces, places, run),
+            pooled_matches(matches[run], weights[run]),
+        )
+        for run in map(slice, first.tolist(), (last + 1).tolist())
+    ]
+    return SceneSummary(*(np.array(column, np.float32) for column in zip(*rows, strict=True)))
+
+
+def _context(pieces: Pieces, run: slice) -> np.ndarray:
+    reach_s = pieces.edges_s[[run.start, run.stop]] + [-_CONTEXT_S, _CONTEXT_S]
+    around = slice(*np.searchsorted(pieces.edges_s, reach_s))
+    return pieces.siglip[around].mean(axis=0)
+
+
+def _form(pieces: Pieces, places: np.ndarray, run: slice) -> list[float]:
+    count, start_s = run.stop - run.start, pieces.edges_s[run.start]
+    length_s = pieces.edges_s[run.stop] - start_s
+    variety = [rows[run].var(axis=0).sum() for rows in (pieces.dino, pieces.tint, places)]
+    return [
+        *(np.log(count), *log_length(np.array([length_s, length_s / count]))),
+        *variety,
+        (count > 2) * variety[0],
+        run.start == 0,
+        run.stop == len(pieces),
+        np.exp((start_s - pieces.edges_s[-1]) / 5),
+    ]
+
+
+def span_scorer(weights: Weights) -> SpanScorer:
+    widths = (len(weights[f"{name}_inputs.centre"]) for name in ("edge", "span"))
+    return with_weights(SpanScorer(*widths), weights)
+
+
+def tagger(weights: Weights) -> Tagger:
+    network = Tagger(len(weights["inputs.centre"]), torch.zeros(weights["phrases"].shape))
+    return with_weights(network, weights)
+
+
+def predictor(model: Model[SceneSettings], device: Device) -> Predictor:
+    """Runs on the CPU whatever the device: the networks are too small to gain from a GPU."""
+    concepts = Concepts(**unprefixed("concepts", model.weights))
+    score_spans = span_scorer(unprefixed("scorer", model.weights))
+    tag = tagger(unprefixed("tagger", model.weights))
+
+    @torch.inference_mode()
+    def predict(features: Mapping[str, FeatureRows]) -> ScenePrediction:
+        pieces = Pieces.of(features)
+        scores = score_spans(*map(torch.from_numpy, find_cues(pieces, concepts))).numpy()
+        first, last, score = choose_scenes(span_chances(scores[None])[0][0], pieces.edges_s)
+        scenes = summarise(pieces, first, last, concepts, tag.phrases.numpy())
+        logits = tag(torch.from_numpy(scenes.inputs), torch.from_numpy(scenes.matches))
+        chances = logits.sigmoid().numpy()
+        return ScenePrediction(
+            pieces.edges_s[first],
+            pieces.edges_s[last + 1],
+            score,
+            score[:, np.newaxis] * chances,
+            selected=chances >= model.settings.tag_threshold,
+        )
+
+    return predict
+
+
+SCENES = ModelKind(SceneSettings, predictor)

@@ -1,0 +1,170 @@
+"""`scenes`, the default recipe: the weights that training starts from, and is held near.
+
+Every weight has the same prior, so an input's scale says how much it may matter.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+
+from adpipe.errors import InputError
+from adpipe.inputs.vocabulary import distinct_tags, same_tag_key
+from adpipe.models.model import Trained, Weights, prefixed, unprefixed, weights_of
+from adpipe.models.scenes.cues import find_cues
+from adpipe.models.scenes.networks import SCENES, SceneSettings, SceneSummary, SpanScorer, summarise
+from adpipe.models.scenes.phrases import Concepts, embed_concepts, embed_tags
+from adpipe.models.scenes.pieces import FEATURES, Pieces
+from adpipe.recipes.recipe import Recipe
+from adpipe.recipes.scene_targets import scene_targets
+from adpipe.recipes.scenes.objectives import TagObjective, TilingObjective, pieces_of
+from adpipe.runtimes.network import Device as Device
+from adpipe.store.feature_rows import FeatureRows as FeatureRows
+from adpipe.training.objective import Example, Schedule
+from adpipe.training.training import Training
+
+SAMPLED_VIDEOS = 200  # set the scale of the networks' inputs
+MOST_PIECES_A_BATCH = 20_000
+
+# The scales of inputs: of each standardised cue, and of embeddings as they come.
+_EDGE_CUE, _SPAN_CUE, _KIND, _FORM = 0.18, 0.45, 0.25, 0.5
+_SIGLIP, _DINO, _CONTEXT = 3.0, 2.3, 2.0
+_LEAST_SPREAD = 0.01  # an input that never varied in training must not explode later
+TAG_ROWS = ("phrases", "weight", "trust", "bias")
+
+# A video's pieces, and the first and last piece of each of its scenes.
+Sample = tuple[Pieces, np.ndarray, np.ndarray]
+
+
+def train(training: Training[SceneSettings]) -> Trained:
+    settings, known_tags = training.settings, training.initial.tags if training.initial else ()
+    start = training.initial.weights if training.initial else _new_weights(training)
+    concepts = Concepts(**unprefixed("concepts", start))
+    schedule = Schedule(settings.epochs, settings.batch_size, most_rows=MOST_PIECES_A_BATCH)
+
+    def firmness(was_trained: ArrayLike) -> np.ndarray:
+        return np.where(was_trained, settings.initial_firmness, settings.firmness) / len(
+            training.train
+        )
+
+    scorer = unprefixed("scorer", start)
+    if _has_scenes(training):
+        tiling = TilingObjective(concepts, scorer, firmness([training.initial is not None]))
+        scorer = training.fit("scorer", tiling, schedule).weights
+    tags = tag_rows(
+        training.tags, training.train, concepts, unprefixed("tagger", start), known_tags
+    )
+    known = distinct_tags(known_tags)
+    is_known = [same_tag_key(tag) in known for tag in training.tags]
+    tagging = TagObjective(concepts, tags, firmness(is_known), training.tags)
+    tags = training.fit("tagger", tagging, schedule).weights
+    return Trained(start | prefixed("scorer", scorer) | prefixed("tagger", tags))
+
+
+def _new_weights(training: Training[SceneSettings]) -> Weights:
+    if not _has_scenes(training):
+        raise InputError(
+            "the truth has tags but no scenes, so it cannot teach where scenes end: "
+            "add `--init starter` to keep the starter's boundaries"
+        )
+    concepts = embed_concepts()
+    sampled = training.train[:: len(training.train) // SAMPLED_VIDEOS + 1]
+    samples = [sample_of(example, pieces_of(example)) for example in sampled]
+    return (
+        prefixed("concepts", vars(concepts))
+        | prefixed("scorer", new_scorer(samples, concepts, training.seed))
+        | prefixed("tagger", tagger_inputs(samples, concepts))
+    )
+
+
+def _has_scenes(training: Training[SceneSettings]) -> bool:
+    return any(example.truth.scenes for example in training.train)
+
+
+def sample_of(example: Example, pieces: Pieces) -> Sample:
+    """A video with no known scene counts as one."""
+    targets = scene_targets(example.truth, pieces.rows, ())
+    if len(targets.first):
+        return pieces, targets.first, targets.last
+    return pieces, np.array([0]), np.array([len(pieces) - 1])
+
+
+def new_scorer(samples: Sequence[Sample], concepts: Concepts, seed: int) -> Weights:
+    edge_rows, span_rows = [], []
+    for pieces, first, last in samples:
+        cues = find_cues(pieces, concepts)
+        edge_rows.append(cues.edges[: max(len(pieces) - 1, 1)])
+        span_rows.append(cues.spans[last, np.minimum(last - first, cues.spans.shape[1] - 1)])
+    edges, spans = np.vstack(edge_rows), np.vstack(span_rows)
+    torch.manual_seed(seed)
+    return weights_of(SpanScorer(edges.shape[1], spans.shape[1])) | {
+        "edge.bias": np.full(1, -1, np.float32),
+        "edge_inputs.centre": edges.mean(axis=0),
+        "edge_inputs.scale": _EDGE_CUE / _spread(edges),
+        "span_inputs.centre": spans.mean(axis=0),
+        "span_inputs.scale": _SPAN_CUE / _spread(spans),
+    }
+
+
+def tagger_inputs(samples: Sequence[Sample], concepts: Concepts) -> Weights:
+    summaries = [summarise(*sample, concepts, concepts.kinds) for sample in samples]
+    scenes = SceneSummary(*map(np.vstack, zip(*summaries, strict=True)))
+    scales = [
+        np.full(scenes.siglip.shape[1], _SIGLIP),
+        np.full(scenes.dino.shape[1], _DINO),
+        np.full(scenes.context.shape[1], _CONTEXT),
+        _KIND / _spread(scenes.kinds),
+        _FORM / _spread(scenes.form),
+    ]
+    scale = np.hstack(scales, dtype=np.float32)
+    return {"inputs.centre": scenes.inputs.mean(axis=0), "inputs.scale": scale}
+
+
+def tag_rows(
+    tags: Sequence[str],
+    examples: Sequence[Example],
+    concepts: Concepts,
+    earlier: Weights,
+    earlier_tags: Sequence[str],
+) -> Weights:
+    """A tagger for `tags`. Those that `earlier` knows carry on, and the rest start zero-shot."""
+    rows = {
+        same_tag_key(tag): [earlier[name][number] for name in TAG_ROWS]
+        for number, tag in enumerate(earlier_tags)
+    }
+    if new := [tag for tag in tags if same_tag_key(tag) not in rows]:
+        phrases, silent = concepts.contrasted(embed_tags(new)), 0 * earlier["inputs.centre"]
+        for tag, phrase, bias in zip(new, phrases, _log_odds(new, examples), strict=True):
+            rows[same_tag_key(tag)] = [phrase, silent, 0, bias]
+    columns = zip(*(rows[same_tag_key(tag)] for tag in tags), strict=True)
+    return earlier | {
+        name: np.array(column, np.float32) for name, column in zip(TAG_ROWS, columns, strict=True)
+    }
+
+
+def _log_odds(tags: Sequence[str], examples: Sequence[Example]) -> np.ndarray:
+    """Stretched, as a rare tag's bias must also make up for the spread of its logits."""
+    tagged = [
+        {*own, *example.truth.tags}
+        for example in examples
+        for own in [scene.tags for scene in example.truth.scenes] or [()]
+    ]
+    counts = Counter(tag for given in tagged for tag in given)
+    have = np.array([counts[tag] for tag in tags])
+    return 1.7 * np.log((have + 1) / (len(tagged) - have + 1))
+
+
+def _spread(rows: np.ndarray) -> np.ndarray:
+    return np.maximum(rows.std(axis=0), _LEAST_SPREAD)
+
+
+recipe = Recipe(
+    "scenes",
+    SCENES,
+    lambda settings: FEATURES,
+    train,
+    takes_initial=True,
+    tag_weights=[f"tagger/{name}" for name in TAG_ROWS],
+)

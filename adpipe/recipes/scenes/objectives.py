@@ -1,0 +1,162 @@
+"""What the recipe's two networks learn from, and their losses."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+
+from adpipe.inputs.video_truth import VideoTruth
+from adpipe.metrics.boundaries import TOLERANCE_S
+from adpipe.models.model import Weights
+from adpipe.models.scenes.cues import LONGEST, find_cues
+from adpipe.models.scenes.networks import SpanScorer, Tagger, span_scorer, summarise, tagger
+from adpipe.models.scenes.phrases import Concepts
+from adpipe.models.scenes.pieces import FEATURES, Pieces
+from adpipe.models.scenes.tiling import IMPOSSIBLE, first_pieces, span_chances
+from adpipe.recipes.scene_targets import scene_targets
+from adpipe.training.batching import padded
+from adpipe.training.objective import Example, Item, Objective
+
+Batch = Mapping[str, torch.Tensor]
+
+
+def pieces_of(example: Example) -> Pieces:
+    return Pieces.of({name: example.read(name) for name in FEATURES})
+
+
+@dataclass(frozen=True)
+class NearPrior(Objective):
+    """Training under a Gaussian prior, so that few videos move a network little and many, far.
+
+    An item is a video. The prior is centred on the weights that training starts from.
+    """
+
+    concepts: Concepts
+    prior: Weights
+    # The prior's precision, shared out among the videos: one figure, or one for each output.
+    firmness: np.ndarray
+    rate: ClassVar[float]
+    revision = 6  # raise it when a cue, a summary or a network changes
+
+    def reads(self) -> Sequence[str]:
+        return FEATURES
+
+    def optimizer(self, network: Any) -> torch.optim.Optimizer:
+        return torch.optim.Adam(network.parameters(), self.rate, betas=(0.8, 0.99))
+
+    def rate_factor(self, epoch: float, epochs: int) -> float:
+        return (1 + math.cos(math.pi * epoch / epochs)) / 2
+
+    def loss(self, network: Any, batch: Batch) -> tuple[torch.Tensor, float]:
+        videos, device = len(batch["rows"]), batch["rows"].device
+        firmness = torch.tensor(self.firmness, dtype=torch.float32, device=device).view(-1, 1)
+        moves = (
+            (value - torch.tensor(self.prior[name], device=device)).view(len(value), -1)
+            for name, value in network.named_parameters()
+        )
+        penalty = sum((firmness * move.square()).sum() for move in moves) / 2
+        with torch.autocast("cuda", enabled=False):  # too small to gain, and sums need the range
+            return self.misfit(network, batch) + videos * penalty, videos
+
+    @abstractmethod
+    def misfit(self, network: Any, batch: Batch) -> torch.Tensor:
+        """The negative log likelihood of the batch's truth."""
+
+
+@dataclass(frozen=True)
+class TilingObjective(NearPrior):
+    """The chance of all tilings that agree with the truth, so that gaps in it teach nothing."""
+
+    rate = 0.2
+
+    def preparation(self) -> Any:
+        return self.concepts
+
+    def prepare(self, example: Example) -> Iterator[Item]:
+        pieces = pieces_of(example)
+        if example.truth.scenes:
+            cues = find_cues(pieces, self.concepts)
+            agrees = agreeing_spans(example.truth, pieces, cues.spans.shape[1])
+            yield {"edges": cues.edges, "spans": cues.spans, "agrees": agrees}
+
+    def length(self, item: Item) -> int:
+        return len(item["edges"])
+
+    def collate(self, items: Sequence[Item], rng: np.random.Generator | None) -> Item:
+        rows = np.array([self.length(item) for item in items])
+        shape = (len(items), rows.max(), min(rows.max(), LONGEST))
+        spans = np.zeros((*shape, items[0]["spans"].shape[-1]), np.float32)
+        # Every tiling is possible; some agree with the truth. Padding can only stand alone.
+        allowed = np.zeros((2, *shape), bool)
+        allowed[..., 0] = True
+        for video, item in enumerate(items):
+            pieces, longest = item["agrees"].shape
+            spans[video, :pieces, :longest] = item["spans"]
+            allowed[0, video, :pieces] = True
+            allowed[1, video, :pieces, :longest] = item["agrees"]
+        edges = padded([item["edges"] for item in items])
+        return {"rows": rows, "edges": edges, "spans": spans, "allowed": allowed}
+
+    def network(self) -> SpanScorer:
+        return span_scorer(self.prior)
+
+    def misfit(self, network: Any, batch: Batch) -> torch.Tensor:
+        scores = network(batch["edges"], batch["spans"])
+        limited = torch.where(batch["allowed"], scores.detach(), IMPOSSIBLE).flatten(0, 1)
+        chances, totals = span_chances(limited.cpu().numpy())
+        # The gradient of a log sum over tilings is each span's chance, which spares autograd.
+        slopes = torch.tensor(np.subtract(*np.split(chances, 2))).to(scores)
+        return (slopes * (scores - scores.detach())).sum() + np.subtract(*np.split(totals, 2)).sum()
+
+
+def agreeing_spans(truth: VideoTruth, pieces: Pieces, longest: int) -> np.ndarray:
+    """(pieces, longest): the spans that neither cross a true boundary nor end inside a scene."""
+    targets = scene_targets(truth, pieces.rows, ())
+    true_s = np.array([time_s for scene in truth.scenes for time_s in scene[:2]])
+    inner_s = pieces.edges_s[1:-1]
+    is_near = np.searchsorted(true_s, inner_s - TOLERANCE_S) < np.searchsorted(
+        true_s, inner_s + TOLERANCE_S
+    )
+    # A boundary that lies far from any edge says nothing of the edge that it was moved to.
+    must_end = (targets.boundary > 0) & is_near
+    may_end = np.append((targets.boundary > 0) | ~targets.boundary_known, True)
+    for first, last in zip(targets.first, targets.last, strict=True):
+        if last - first >= longest:
+            may_end[first:last] = True
+    scene = np.cumsum([0, *must_end])
+    firsts = first_pieces(len(pieces), longest).clip(0)
+    return may_end[:, None] & (scene[firsts] == scene[:, None])
+
+
+@dataclass(frozen=True)
+class TagObjective(NearPrior):
+    tags: Sequence[str]
+    rate = 0.08
+
+    def preparation(self) -> Any:
+        return self.concepts, self.tags, self.prior["phrases"]
+
+    def prepare(self, example: Example) -> Iterator[Item]:
+        pieces = pieces_of(example)
+        targets = scene_targets(example.truth, pieces.rows, self.tags)
+        if len(targets.first):
+            phrases = self.prior["phrases"]
+            scenes = summarise(pieces, targets.first, targets.last, self.concepts, phrases)
+            yield {"inputs": scenes.inputs, "matches": scenes.matches, "tags": targets.tags}
+
+    def collate(self, items: Sequence[Item], rng: np.random.Generator | None) -> Item:
+        joined = {name: np.concatenate([item[name] for item in items]) for name in items[0]}
+        return {"rows": np.array([len(item["tags"]) for item in items]), **joined}
+
+    def network(self) -> Tagger:
+        return tagger(self.prior)
+
+    def misfit(self, network: Any, batch: Batch) -> torch.Tensor:
+        logits = network(batch["inputs"], batch["matches"])
+        return torch.nn.functional.binary_cross_entropy_with_logits(
+            logits, batch["tags"], reduction="sum"
+        )

@@ -1,0 +1,145 @@
+"""How one SponsorNet is fed and scored."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from torch.nn import functional as F
+
+from adpipe.models.sponsors.network import SponsorNet
+from adpipe.models.sponsors.steps import Scale, Steps, has_rows, input_widths
+from adpipe.recipes.sponsors.splicing import CROP, Passages, Splicer, Strip
+from adpipe.training.batching import padded
+from adpipe.training.objective import Example, Item, Objective
+
+LONGEST_ITEM = 1200  # steps: a long video is several items, and so gives more crops
+# A marked read in which less than this share of the steps has a row cannot be learned.
+LEAST_COVERED = 0.4
+HIDDEN_FEATURE_SHARE = 0.3  # of the crops that have several, so that any may be missing later
+
+EDGE_WEIGHT = 3.0
+LAYOUT_WEIGHT = 3.0
+NEAR = 15  # steps. A span this close to a mark is a wrong edge; further off, it may be unmarked.
+# What a layout pays, in nats, for differing from the marks.
+WRONG_STEP, UNMARKED_STEP, UNMARKED_READ = 1.0, 0.1, 2.0
+_NEVER = -1e4
+
+
+@dataclass(frozen=True)
+class SponsorObjective(Objective):
+    scales: Mapping[str, Scale]  # by feature
+    written: Sequence[Passages]
+    hidden: int
+    rate: float
+    crops_an_item: int
+    revision: ClassVar[int] = 3
+
+    def reads(self) -> Sequence[str]:
+        return [*self.scales, *(["transcript"] if "text" in self.scales else [])]
+
+    def preparation(self) -> Any:
+        return self.scales
+
+    def prepare(self, example: Example) -> Iterator[Item]:
+        steps = Steps.of({name: example.read(name) for name in self.reads()}, self.scales)
+        inside = steps.shares_in(example.truth.sponsors)
+        video = Strip(steps.inputs, inside, np.ones_like(inside))
+        for read in video.reads():
+            if has_rows(video[read].inputs).mean() < LEAST_COVERED:
+                around = slice(max(read.start - 2, 0), read.stop + 2)
+                video.inside[around] = video.known[around] = 0
+        count = -(-len(video) // LONGEST_ITEM)
+        for part in np.array_split(np.arange(len(video)), count) if count else ():
+            yield video[part].as_item()
+
+    def collate(self, items: Sequence[Item], rng: np.random.Generator | None) -> Item:
+        strips = [Strip.from_item(item) for item in items]
+        if rng is not None:
+            splicer = Splicer(strips, self.written, rng)
+            crops = [splicer.crop(strip) for strip in strips * self.crops_an_item]
+            strips = [_with_some_hidden(crop, rng) for crop in crops]
+        # Cutting out the reads may leave nothing, so one empty crop sets the least length.
+        arrays = [{**strip.as_item(), "present": np.ones(len(strip), bool)} for strip in strips]
+        blank = {name: np.zeros((CROP, *a.shape[1:]), a.dtype) for name, a in arrays[0].items()}
+        return {name: padded([*(a[name] for a in arrays), blank[name]])[:-1] for name in blank}
+
+    def network(self) -> SponsorNet:
+        return SponsorNet(input_widths(list(self.scales)), self.hidden)
+
+    def optimizer(self, network: SponsorNet) -> torch.optim.Optimizer:
+        return torch.optim.AdamW(network.parameters(), self.rate, weight_decay=0.2, fused=True)
+
+    def rate_factor(self, epoch: float, epochs: int) -> float:
+        done = epoch / epochs
+        return min(0.04 + 10 * done, (1 - done) / 0.9)
+
+    def loss(
+        self, network: SponsorNet, batch: Mapping[str, torch.Tensor]
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        present = batch["present"]
+        loss = sponsor_loss(network(batch, present), batch["inside"], batch["known"], present)
+        return loss, present.sum()
+
+
+def _with_some_hidden(crop: Strip, rng: np.random.Generator) -> Strip:
+    if len(crop.inputs) == 1:
+        return crop
+    filled = [name for name, values in crop.inputs.items() if values.any()]
+    hidden = [name for name in filled if rng.random() < HIDDEN_FEATURE_SHARE]
+    zeros = {name: np.zeros_like(crop.inputs[name]) for name in hidden}
+    return crop if hidden == filled else replace(crop, inputs={**crop.inputs, **zeros})
+
+
+def sponsor_loss(
+    outputs: torch.Tensor, inside: torch.Tensor, known: torch.Tensor, present: torch.Tensor
+) -> torch.Tensor:
+    """Allows for marks that are inexact, and for reads that nobody marked.
+
+    Summed over the batch. All but `outputs` are (batch, steps).
+    `inside` is the share of a step that is marked, and `known` is 0 where that is not to be used.
+    """
+    logits, scores = outputs.float().unbind(-2)
+    by_step = (_step_losses(logits, inside) * known).sum()
+    return by_step + LAYOUT_WEIGHT * _layout_losses(scores, inside, known, present).sum()
+
+
+def _step_losses(logits: torch.Tensor, inside: torch.Tensor) -> torch.Tensor:
+    change = torch.diff(F.pad(inside, (1, 1)))
+    edges = torch.stack([change[:, :-1].relu(), (-change[:, 1:]).relu()], -1)
+    # People mark an edge to within about a second.
+    blur = torch.exp(-(torch.arange(-3.0, 4, device=inside.device) ** 2) / 2)
+    edges = (F.pad(edges, (0, 0, 3, 3)).unfold(1, len(blur), 1) * blur).sum(-1).clamp(max=1)
+    targets = torch.cat([inside[..., None], edges], -1)
+    losses = F.binary_cross_entropy_with_logits(logits, targets, reduction="none")
+    return losses[..., 0] + EDGE_WEIGHT * losses[..., 1:].sum(-1)
+
+
+def _layout_losses(
+    scores: torch.Tensor, inside: torch.Tensor, known: torch.Tensor, present: torch.Tensor
+) -> torch.Tensor:
+    """A two-state CRF: minus the log chance of the layouts of spans that resemble the marks."""
+    # One more step, which no span can cover, ends those that reach the last.
+    within, start, end = F.pad(scores, (0, 0, 0, 1)).unbind(-1)
+    inside, known, present = (F.pad(values, (0, 1)) for values in (inside, known, present))
+    within = torch.where(present, within, _NEVER)
+    # Staying outside, entering, leaving, staying inside.
+    moves = torch.stack([torch.zeros_like(start), start + within, end.roll(1, 1), within], -1)
+
+    far = F.max_pool1d(inside, 2 * NEAR + 1, 1, NEAR) == 0
+    missed, added = WRONG_STEP * inside, torch.where(far, UNMARKED_STEP, WRONG_STEP * (1 - inside))
+    costs = torch.stack([missed, added + UNMARKED_READ * far, missed, added], -1) * known[..., None]
+    every, resembling = _log_total(torch.cat([moves, moves - costs]).unflatten(-1, (2, 2))).chunk(2)
+    return every - resembling
+
+
+def _log_total(moves: torch.Tensor) -> torch.Tensor:
+    """Over all paths from outside to outside through (batch, steps, from, to), pair by pair."""
+    while moves.shape[1] > 1:
+        first, second = moves[:, :-1:2], moves[:, 1::2]
+        both = torch.logaddexp(
+            first[..., :1] + second[..., :1, :], first[..., 1:] + second[..., 1:, :]
+        )
+        moves = torch.cat([both, moves[:, 2 * both.shape[1] :]], 1)
+    return moves[:, 0, 0, 0]

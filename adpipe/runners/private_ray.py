@@ -1,0 +1,62 @@
+"""Starts a Ray cluster that is this run's alone. Nothing else uses Ray's private names.
+
+Ray has no public way to keep to loopback, or to leave out its API server, which asks the cloud
+metadata service where it is even with usage reports off. So pyproject.toml bounds Ray's version,
+and a test fails when one of these names goes.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import psutil
+import ray
+from ray._private import ray_constants
+from ray._private.node import Node
+
+from adpipe.runners.machine import usable_cores
+
+
+def _nothing(*arguments: Any, **keywords: Any) -> None:
+    """In place of a server that a private cluster does not need, and would wait seconds for."""
+
+
+REPLACED: list[tuple[Any, str, Any]] = [
+    (Node, "start_api_server", _nothing),
+    (Node, "start_monitor", _nothing),
+    (Node, "start_log_monitor", _nothing),
+    (ray_constants, "ENABLE_RAY_CLUSTER", False),  # else 127.0.0.1 becomes the outward address
+]
+
+
+def start(folder: Path) -> None:
+    with _replacing():
+        ray.init(
+            address="local",
+            num_cpus=usable_cores(),
+            object_store_memory=min(psutil.virtual_memory().total // 5, usable_cores() << 29),
+            include_dashboard=False,
+            configure_logging=False,
+            log_to_driver=False,
+            _node_ip_address="127.0.0.1",
+            _temp_dir=str(folder),
+            _system_config={
+                "enable_metrics_collection": False,
+                "enable_timeline": False,
+                # Decoding workers wait while encoders catch up, and take seconds to start again.
+                "idle_worker_killing_time_threshold_ms": 600_000,
+            },
+        )
+
+
+@contextmanager
+def _replacing() -> Iterator[None]:
+    originals = [(owner, name, getattr(owner, name)) for owner, name, _ in REPLACED]
+    try:
+        for replacement in REPLACED:
+            setattr(*replacement)
+        yield
+    finally:
+        for original in originals:
+            setattr(*original)

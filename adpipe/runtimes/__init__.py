@@ -1,0 +1,35 @@
+"""Pretrained weights, and what runs them fast: int8 on a CPU, half precision on CUDA."""
+
+from pathlib import Path
+
+from adpipe.runtimes.network import Device, Network, Runtime
+from adpipe.runtimes.weights import prepared
+from adpipe.store.formats import digest
+
+
+def prepare_network(network: Network, device: Device) -> None:
+    if device.kind == "cuda":
+        network.build()
+    else:
+        _int8_folder(network)
+
+
+def load_network(network: Network, device: Device) -> Runtime:
+    if device.kind == "cuda":
+        from adpipe.runtimes.on_cuda import TorchRuntime
+
+        return TorchRuntime(network.build(), "cuda")
+    from adpipe.runtimes.on_cpu import OpenVinoRuntime
+
+    return OpenVinoRuntime(_int8_folder(network) / "model.xml", device.threads, network.dynamic)
+
+
+def _int8_folder(network: Network) -> Path:
+    def build(folder: Path) -> None:
+        from adpipe.runtimes.quantize import save_int8
+
+        save_int8(network, folder / "model.xml")
+
+    recipe = digest(network.definition, network.keep_float, network.quantize_options)
+    kind = "dynamic" if network.dynamic else "int8"
+    return prepared(f"{kind}--{network.name}-{recipe[:12]}", build)

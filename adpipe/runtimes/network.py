@@ -1,0 +1,46 @@
+"""Runs a pretrained network fast: OpenVINO int8 on a CPU, half precision on CUDA."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+
+if TYPE_CHECKING:
+    import torch
+
+
+@dataclass(frozen=True)
+class Device:
+    """Where a network runs: "cpu" or "cuda", and how many cores it may use."""
+
+    kind: str = "cpu"
+    threads: int = 1
+
+
+@dataclass(frozen=True)
+class Network:
+    """A frozen network, with its preprocessing inside, that returns one tensor.
+
+    Every input and the output have the batch as their first axis.
+    """
+
+    name: str
+    definition: Mapping[str, Any]  # names the cached conversion: change it when that should
+    build: Callable[[], torch.nn.Module]
+    # Generated inputs, each a batch of one, so that every machine calibrates alike without data.
+    samples: Callable[[], list[tuple[np.ndarray, ...]]]
+    transformer: bool = False
+    # Scale activations as they come, not by calibration. Slower, but it holds a cosine of 0.998
+    # for vision transformers, whose outliers take calibrated int8 down to 0.85.
+    dynamic: bool = False
+    keep_float: tuple[str, ...] = ()  # patterns of the layers that int8 would harm
+    quantize_options: Mapping[str, Any] = field(default_factory=dict)  # for NNCF, advanced
+    any_length: bool = False  # the second axis of every input varies
+
+
+class Runtime(Protocol):
+    def __call__(self, *inputs: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+        """Each input holds one array an item, all of one shape. Returns float32 (items, ...)."""

@@ -1,0 +1,18 @@
+"""One video, from bytes to rows. The runners take the same steps, for many videos at once."""
+
+from adpipe.runtimes.network import Device
+from adpipe.settings import Settings
+from adpipe.stages.decode import Decode, DecoderPool
+from adpipe.stages.encode import Encode
+from adpipe.stages.predict import Predict
+from adpipe.stages.records import Job, Outcome
+
+
+def label_video(job: Job, settings: Settings, device: Device) -> Outcome:
+    encode, predict = Encode(settings, device), Predict(settings, device)
+    with DecoderPool() as decoders:
+        for parcel in Decode(job, settings, decoders):  # bytes -> frames, shots, sound, words
+            encoded = encode([parcel])  # -> features, which are stored
+            for outcome in predict(encoded).outcomes:  # -> rows, once every feature is whole
+                return outcome
+    raise AssertionError("a video's last parcel always has an outcome")

@@ -1,0 +1,178 @@
+"""Lets one run at a time change a folder of tables, in steps that the next run can finish.
+
+Claims are numbered files, and the highest holds. A run takes over from a dead one by creating
+the next number, which only one run can do. New table files are written aside, then a mark lists
+them, then each is put in its place.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import secrets
+import socket
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Any
+
+import psutil
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from adpipe.errors import BusyError, Damaged, StorageError
+from adpipe.store.formats import read_document, write_document
+from adpipe.store.location import TEMPORARY_SUFFIX, Listed, Location
+from adpipe.store.tables import Tables
+
+RENEW_S = 10.0
+EXPIRY_S = 90.0
+
+
+class Claim:
+    def __init__(self, tables: Location) -> None:
+        self._tables, self._folder = tables, tables / "_claims"
+        self.faults: list[str] = []  # of an unreadable claim that was passed over
+        process = psutil.Process()
+        holder = {
+            "host": socket.gethostname(),
+            "machine": _machine(),
+            "pid": process.pid,
+            "started": process.create_time() - psutil.boot_time(),
+            "token": secrets.token_hex(8),
+        }
+        self._content = json.dumps(holder).encode()
+        self._released = threading.Event()
+        self._renewer = threading.Thread(target=self._renew, daemon=True)
+
+    def __enter__(self) -> Claim:
+        earlier = self._claims()
+        if holder := self.holder():
+            raise BusyError(f"{self._tables}: another run is writing these tables ({holder})")
+        self._file = self._folder / f"{max(earlier, default=0) + 1}.json"
+        self._file.create(self._content)
+        if not self._held():
+            raise BusyError(f"{self._tables}: another run has just begun on these tables")
+        for file in earlier.values():
+            file.location.remove()
+        self._renewer.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._released.set()
+        self._renewer.join()
+        with suppress(StorageError):  # it will expire
+            if self._held():
+                self._file.remove()
+
+    def check(self) -> None:
+        """Call before every write."""
+        if not self._held():
+            raise BusyError(f"{self._tables}: another run has taken over; this one has stopped")
+
+    def holder(self) -> str | None:
+        """Describes the live run that holds the tables, if there is one."""
+        newest, content = self._newest()
+        if newest is None:
+            return None
+        try:
+            holder = json.loads(content)
+            here, name = holder["machine"] == _machine(), f"{holder['pid']} on {holder['host']}"
+        except (ValueError, KeyError, TypeError):
+            # Claims are written in one step, and a run whose own is spoiled writes no more.
+            self.faults = [f"{newest.location}: damaged"]
+            return None
+        alive = _is_running(holder) if here else self._storage_time() - newest.modified < EXPIRY_S
+        return f"process {name}" if alive else None
+
+    def _claims(self) -> dict[int, Listed]:
+        named = ((file.location.name.removesuffix(".json"), file) for file in self._folder.files())
+        return {int(number): file for number, file in named if number.isdigit()}
+
+    def _newest(self) -> tuple[Listed | None, bytes]:
+        if claims := self._claims():
+            with suppress(FileNotFoundError):
+                return claims[max(claims)], claims[max(claims)].location.read()
+        return None, b""
+
+    def _held(self) -> bool:
+        return self._newest()[1] == self._content
+
+    def _renew(self) -> None:
+        while not self._released.wait(RENEW_S):
+            with suppress(StorageError):
+                if not self._held():
+                    return
+                self._file.write(self._content)
+
+    def _storage_time(self) -> float:
+        """Hosts' clocks differ, so age is measured on the clock that stamped the claim."""
+        probe = self._folder / f"clock-{secrets.token_hex(8)}"
+        probe.write(b"")
+        stamped = probe.stat()
+        probe.remove()
+        return stamped.modified if stamped else 0.0
+
+
+def _machine() -> str:
+    """Equal only where process ids mean the same: containers can share a host name."""
+    namespace = "/proc/self/ns/pid"
+    return f"{socket.gethostname()} {os.readlink(namespace) if os.path.islink(namespace) else ''}"
+
+
+def _is_running(holder: dict[str, Any]) -> bool:
+    try:
+        process = psutil.Process(holder["pid"])
+        same = abs(process.create_time() - psutil.boot_time() - holder["started"]) < 2
+        return same and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+class Staging:
+    """`guard` is called before every write, and raises if the run has lost its claim."""
+
+    def __init__(self, tables: Tables, guard: Callable[[], None]) -> None:
+        self._tables, self._guard = tables, guard
+        self._mark = tables.publishing_marker
+        self._folder = tables.root / "_staged"
+
+    def replace(self, files: Iterable[tuple[str, int, pa.Table]]) -> None:
+        """Takes (table, shard, rows), one at a time."""
+        staged = []
+        for table, shard, rows in files:
+            sink = pa.BufferOutputStream()
+            pq.write_table(rows.sort_by("video_id"), sink, compression="zstd")
+            self._guard()
+            self._staged(table, shard).write(sink.getvalue().to_pybytes())
+            staged.append((table, shard))
+        if staged:
+            self._guard()
+            self._tables.completion_marker.remove()
+            write_document(self._mark, {"files": staged})
+            self.finish()
+
+    def finish(self) -> None:
+        """Completes the marked replacement, if there is one, and clears what killed runs left."""
+        try:
+            mark = read_document(self._mark)
+        except Damaged:  # `videos` goes last, so whatever did not arrive is planned again
+            mark = {"files": []}
+        if mark:
+            for table, shard in mark["files"]:
+                self._guard()
+                try:
+                    self._tables.file(table, shard).write(self._staged(table, shard).read())
+                except FileNotFoundError:  # a missing file is published again; a stale one is not
+                    self._tables.file(table, shard).remove()
+            self._guard()
+            self._mark.remove()
+        unfinished = [file for file in self._tables.files() if file.url.endswith(TEMPORARY_SUFFIX)]
+        if leftovers := [*unfinished, *(file.location for file in self._folder.files())]:
+            self._guard()
+            for file in leftovers:
+                file.remove()
+            self._folder.remove_if_empty()
+
+    def _staged(self, table: str, shard: int) -> Location:
+        return self._folder / f"{table}-{shard}"

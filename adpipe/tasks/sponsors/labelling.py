@@ -1,0 +1,149 @@
+"""Turns one video's features into its rows of `sponsors` and `transcripts`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from adpipe.encoders.text_languages import TELLING_BYTES, readable_share, word_languages
+from adpipe.media.sentences import lines, said_between
+from adpipe.models.model import Predictor, SponsorPrediction, load_predictor
+from adpipe.runtimes.network import Device
+from adpipe.store.feature_rows import FeatureRows
+from adpipe.store.models import ModelFolder
+from adpipe.store.tables import LOWEST_SCORE
+from adpipe.tasks.sponsors.brands import BrandMatcher
+
+# With less text than this, in all or for each minute, finding no read proves nothing.
+FEWEST_BYTES = 40
+FEWEST_BYTES_A_MINUTE = 15
+# Shares of words that the encoder can read: of a video or a span, and of a video in one language.
+_MOSTLY, _THROUGHOUT = 0.5, 0.9
+_PICTURES_AND_SOUND = ("frames", "siglip", "mel")
+
+
+@dataclass(frozen=True, slots=True)
+class Sponsor:
+    start_s: float
+    end_s: float
+    score: float
+    selected: bool
+    text: str = ""
+    brand: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class TranscriptLine:
+    start_s: float
+    end_s: float
+    text: str
+    language: str | None
+    source: str  # "captions", "subtitles" or "speech"
+
+
+@dataclass(frozen=True)
+class SponsorRows:
+    sponsor_status: str = "not_run"  # or "checked", "no_text" or "unsupported_language"
+    sponsors: list[Sponsor] = field(default_factory=list)
+    transcripts: list[TranscriptLine] = field(default_factory=list)
+
+
+class SponsorLabeller:
+    """Serves a model of any sponsor recipe."""
+
+    def __init__(
+        self, model: ModelFolder, brands: Mapping[str, Sequence[str]] | None, device: Device
+    ) -> None:
+        self._model = model
+        self._device = device
+        self._brand_in = BrandMatcher(brands) if brands else None
+
+    def __call__(self, features: Mapping[str, FeatureRows]) -> SponsorRows:
+        transcript = features.get("transcript", FeatureRows())
+        languages, duration_s = word_languages(transcript), _duration_s(features)
+        # Speech with one `language` was stored by 0.1.0, and has that of its last five minutes.
+        misnamed = transcript.notes.get("source") == "speech" and "language" in transcript.notes
+        stated = [None] * len(transcript) if misnamed and duration_s > 300 else languages
+        uses = self._model.card.features
+        share = readable_share(transcript.text, stated) if "text" in uses else 1.0
+        status = _text_status(transcript, share, duration_s) if "text" in uses else "not_run"
+        spans = self._find(features, duration_s)
+        if share < _THROUGHOUT:
+            wordless = status != "unsupported_language"
+            spans = [span for span in spans if _is_readable(span, transcript, stated, wordless)]
+        # A few words that can be read may show a read, but not that there is none.
+        found = any(span.selected for span in spans)
+        has_more = any(features.get(name) for name in _PICTURES_AND_SOUND if name in uses)
+        if status == "unsupported_language" and not found:
+            spans = self._find({**features, "text": FeatureRows()}, duration_s)
+        elif found or has_more:
+            status = "checked"
+        elif status == "no_text":
+            spans = []
+        sponsors = [self._described(span, transcript) for span in spans]
+        return SponsorRows(status, sponsors, _lines(transcript, languages))
+
+    def _find(self, features: Mapping[str, FeatureRows], duration_s: float) -> list[Sponsor]:
+        has_input = any(features.get(name) for name in self._model.card.features)
+        return list(_spans(self._predict(features), duration_s)) if has_input else []
+
+    @cached_property
+    def _predict(self) -> Predictor:
+        """Loaded on first need: videos with nothing to go on never pay for it."""
+        return load_predictor(self._model, self._device)
+
+    def _described(self, span: Sponsor, transcript: FeatureRows) -> Sponsor:
+        text = said_between(transcript, span.start_s, span.end_s)
+        return replace(span, text=text, brand=self._brand_in(text) if self._brand_in else None)
+
+
+def _duration_s(features: Mapping[str, FeatureRows]) -> float:
+    """A caption file with no media lasts until its last word."""
+    stated_s = features.get("probe", FeatureRows()).notes.get("duration_s")
+    ends_s = [rows.end_s.max(initial=0) for name, rows in features.items() if name != "text"]
+    return float(stated_s or max(ends_s, default=0))
+
+
+def _text_status(transcript: FeatureRows, readable: float, duration_s: float) -> str:
+    size = len("".join(transcript.text).encode())
+    if size >= FEWEST_BYTES and readable < _MOSTLY:
+        return "unsupported_language"
+    enough = max(FEWEST_BYTES, FEWEST_BYTES_A_MINUTE * duration_s / 60)
+    return "checked" if size >= enough else "no_text"
+
+
+def _is_readable(
+    span: Sponsor, transcript: FeatureRows, languages: Sequence[str | None], if_wordless: bool
+) -> bool:
+    """A span with too few words to show their language gets `if_wordless`."""
+    inside = slice(*np.searchsorted(transcript.start_s, [span.start_s, span.end_s]))
+    words = transcript.text[inside]
+    if len(" ".join(words).encode()) < TELLING_BYTES:
+        return if_wordless
+    return readable_share(words, languages[inside]) >= _MOSTLY
+
+
+def _spans(found: SponsorPrediction, duration_s: float) -> Iterator[Sponsor]:
+    """In order of time, and inside the file. Selected spans do not overlap."""
+    starts_s, ends_s = np.clip(np.round([found.start_s, found.end_s], 3), 0, duration_s).tolist()
+    spans = zip(starts_s, ends_s, found.score.tolist(), found.selected.tolist(), strict=True)
+    taken_until_s = 0.0
+    for start_s, end_s, score, selected in sorted(spans):
+        if selected:
+            start_s, taken_until_s = max(start_s, taken_until_s), max(end_s, taken_until_s)
+        if end_s > start_s and (selected or score >= LOWEST_SCORE):
+            yield Sponsor(start_s, end_s, score, selected)
+
+
+def _lines(transcript: FeatureRows, languages: Sequence[str | None]) -> list[TranscriptLine]:
+    return [
+        TranscriptLine(
+            float(transcript.start_s[line.start]),
+            float(transcript.end_s[line.stop - 1]),
+            " ".join(transcript.text[line]),
+            languages[line.start],
+            transcript.notes.get("source", "captions"),
+        )
+        for line in lines(transcript, languages)
+    ]

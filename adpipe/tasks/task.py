@@ -1,0 +1,102 @@
+"""What a task declares, and the tables that follow from it."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import fields
+from functools import cached_property
+from typing import Any, NamedTuple, get_args, get_origin, get_type_hints
+
+import pyarrow as pa
+
+from adpipe.runtimes.network import Device
+from adpipe.settings import Settings
+from adpipe.store.feature_rows import FeatureRows
+from adpipe.store.models import ModelFolder, starter_model
+from adpipe.store.tables import Columns, Row
+
+# Takes one video's features by name, and gives an instance of its task's `answer`.
+Labeller = Callable[[Mapping[str, FeatureRows]], Any]
+
+_COLUMN_TYPES = {str: pa.string(), int: pa.int32(), float: pa.float64(), bool: pa.bool_()}
+
+
+class Inputs(NamedTuple):
+    """All that a task's rows depend on, besides its model. Planning asks every night."""
+
+    features: tuple[str, ...]  # their upstreams and `probe` come too
+    optional_features: tuple[str, ...] = ()  # never extracted for it, but used where stored
+    chosen: Sequence[Any] = ()  # by the user, as JSON values: a change relabels every video
+    shipped: Any = None  # with adpipe, likewise: a change waits for `--redo`
+
+
+class Task(ABC):
+    """Building one imports no runtime and reads no weights.
+
+    `answer` is a dataclass of all that the task says of one video. A field of type `list[Row]` is
+    a table, whose columns are `video_id` and the fields of `Row`. Any other is a status: a column
+    of `videos`, which has the field's default until the task has run.
+    """
+
+    name: str
+    answer: type
+    needs_picture = False
+    shown_features: tuple[str, ...] = ()  # `videos` names each one's key, for outputs to find it
+
+    @abstractmethod
+    def inputs(self, settings: Settings) -> Inputs: ...
+
+    @abstractmethod
+    def labeller(self, settings: Settings, device: Device) -> Labeller:
+        """Called once a worker."""
+
+    def link(
+        self, videos: Mapping[str, Row], predicted: Callable[[str], dict[str, Columns] | None]
+    ) -> Iterable[tuple[str, dict[str, Columns]]]:
+        """The rows that only the whole catalog can tell, by video, in place of the predicted."""
+        return ()
+
+    def starter(self) -> ModelFolder | None:
+        """The model in the package. A task without one needs no model."""
+        return starter_model(self.name)
+
+    def model(self, settings: Settings) -> ModelFolder:
+        model = settings.models[self.name]
+        assert model, "a task that has a starter always has a model"
+        return model
+
+    @cached_property
+    def tables(self) -> dict[str, type]:
+        """Each one's row type."""
+        hints = get_type_hints(self.answer).items()
+        return {name: get_args(hint)[0] for name, hint in hints if get_origin(hint) is list}
+
+    @cached_property
+    def statuses(self) -> dict[str, Any]:
+        """Each one's value where the task has not run."""
+        return {f.name: f.default for f in fields(self.answer) if f.name not in self.tables}
+
+    @cached_property
+    def schemas(self) -> dict[str, pa.Schema]:
+        def schema(row_type: type) -> pa.Schema:
+            hints = {"video_id": str, **get_type_hints(row_type)}
+            return pa.schema((name, _column_type(hint)) for name, hint in hints.items())
+
+        return {name: schema(row_type) for name, row_type in self.tables.items()}
+
+    def as_json(self, answer: Any) -> dict[str, Any]:
+        """An answer as the store keeps it: `tables` by column, and the statuses."""
+        tables = {name: _columns(getattr(answer, name)) for name in self.tables}
+        return {"tables": tables} | {name: getattr(answer, name) for name in self.statuses}
+
+
+def _column_type(hint: Any) -> pa.DataType:
+    if get_origin(hint) is list:
+        return pa.list_(_column_type(get_args(hint)[0]))
+    return _COLUMN_TYPES[(get_args(hint) or [hint])[0]]  # of `str | None`, the first
+
+
+def _columns(rows: list[Any]) -> Columns:
+    names = [column.name for column in fields(rows[0])] if rows else []
+    return {name: [getattr(row, name) for row in rows] for name in names}

@@ -1,3 +1,0 @@
-from adpipe.truth.video_truth import VideoTruth
-
-__all__ = ["VideoTruth"]

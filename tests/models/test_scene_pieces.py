@@ -1,0 +1,52 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from adpipe.models.scenes.cues import find_cues
+from adpipe.models.scenes.pieces import Pieces, likeness_bands
+from tests.footage import concepts, footage, picture_of
+
+
+def with_pictures(features, pictures):
+    return features | {"colours": replace(features["colours"], values=pictures.astype(np.uint8))}
+
+
+def test_a_change_of_colour_does_not_split_a_shot():
+    features = footage([1], 6)
+    late = (features["colours"].start_s > 3)[:, None, None, None]
+    changing = with_pictures(features, np.where(late, picture_of(2), picture_of(1)))
+    assert Pieces.of(changing).edges_s.tolist() == [0, 6]
+
+
+def test_a_sliver_of_a_shot_joins_its_neighbour():
+    pieces = Pieces.of(footage([1, 2, 3, 4, 5], [0.1, 2, 0.2, 2, 0.04]))
+    assert pieces.edges_s == pytest.approx([0, 2.1, 4.34])
+
+
+def test_black_bars_do_not_make_places_alike():
+    features = footage([1, 2])
+    barred = features["colours"].values.copy()
+    barred[:, :, :5] = barred[:, :, -5:] = 0
+    plain, with_bars = (Pieces.of(f).tint for f in (features, with_pictures(features, barred)))
+    assert with_bars[0] @ with_bars[1] == pytest.approx(plain[0] @ plain[1], abs=0.1)
+
+
+def test_span_cues_are_what_their_names_say():
+    pieces = Pieces.of(footage(np.random.default_rng(0).integers(4, size=10)))
+    band = likeness_bands(pieces, concepts(), 10)["overall"]
+    likeness = np.full((10, 10), np.nan)
+    for one, other in zip(*np.tril_indices(10, -1), strict=True):
+        likeness[one, other] = likeness[other, one] = band[one, one - other - 1]
+    first, last = 2, 6
+    inside = likeness[first : last + 1, first : last + 1]
+    beside = likeness[first : last + 1, [first - 1, last + 1]]
+    expected = {
+        "weakest link": min(inside[:edge, edge:].max() for edge in range(1, 5)),
+        "best matches": np.nanmax(inside, axis=1).sum(),
+        "mean likeness": np.nanmean(inside),
+        "likeness to its neighbours": beside.mean(axis=0).sum(),
+        "theirs to each other": likeness[first - 1, last + 1],
+    }
+    cues = find_cues(pieces, concepts()).spans[last, last - first]
+    assert [name for name, value in expected.items() if np.abs(cues - value).min() > 1e-4] == []

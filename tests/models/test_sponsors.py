@@ -1,0 +1,107 @@
+from itertools import pairwise, product
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from adpipe.models.sponsors.network import Calibration, SponsorNet, snapped
+from adpipe.models.sponsors.spans import _likely_spans, as_breaks, candidates
+from adpipe.recipes.sponsors.objective import _log_total, sponsor_loss
+from adpipe.store.feature_rows import FeatureRows
+
+
+def outputs_for(steps, spans):
+    outputs = np.full((steps, 2, 3), -8.0)
+    outputs[:, 1, 0] = -0.5
+    for start, end in spans:
+        outputs[start:end, :, 0] = 4, 0.2
+        outputs[start, :, 1] = outputs[end - 1, :, 2] = 3
+    return outputs
+
+
+@given(st.integers(1, 7), st.integers(0, 99))
+def test_span_chances_are_those_of_counting_every_layout(steps, seed):
+    scores = np.random.default_rng(seed).uniform(-0.7, 0.7, (steps, 3))
+    weights, total = {}, 0
+    for layout in product([0, 1], repeat=steps):
+        spans = np.flatnonzero(np.diff([0, *layout, 0])).reshape(-1, 2).tolist()
+        weight = np.exp(
+            sum(scores[a:b, 0].sum() + scores[a, 1] + scores[b - 1, 2] for a, b in spans)
+        )
+        total += weight
+        for span in map(tuple, spans):
+            weights[span] = weights.get(span, 0) + weight
+    for span, chance in zip(*_likely_spans(scores), strict=True):
+        assert chance == pytest.approx(weights[tuple(span)] / total)
+
+
+@pytest.mark.parametrize("steps", [1, 2, 5, 8, 13])
+def test_the_paired_sum_over_paths_is_a_matrix_product(steps):
+    moves = torch.randn(1, steps, 2, 2, generator=torch.Generator().manual_seed(steps))
+    expected = torch.linalg.multi_dot([torch.eye(2), *moves[0].exp()])[0, 0].log()
+    assert _log_total(moves).item() == pytest.approx(expected.item(), abs=1e-4)
+
+
+@pytest.mark.parametrize("spans", [[], [(0, 5)], [(10, 11), (40, 300), (390, 400)]])
+def test_clear_spans_are_found_exactly(spans):
+    sure = [one for one in candidates(outputs_for(400, spans)) if one.evidence[0] > 0]
+    assert [(round(one.start), round(one.end)) for one in sure] == spans
+
+
+@given(st.integers(1, 120), st.integers(0, 99))
+def test_candidates_are_in_order_and_inside(steps, seed):
+    found = candidates(np.random.default_rng(seed).normal(-1, 3, (steps, 2, 3)))
+    assert all(0 <= one.start < one.end <= steps + 1e-9 for one in found)
+    assert all(one.end - 2 <= other.start for one, other in pairwise(found))
+
+
+def test_reads_are_one_break_unless_plain_talk_parts_them():
+    inside = np.full(400, -6.0)
+    inside[60:120] = -1
+    reads = [(0, 30, 0.3), (35, 60, 0.9), (120, 150, 0.1), (190, 220, 0.8), (222, 230, 0.02)]
+    assert as_breaks(reads, inside) == [(0, 150, 0.9), (190, 220, 0.8), (222, 230, 0.02)]
+
+
+def test_an_unmarked_read_costs_less_than_a_marked_one_that_is_missed():
+    ones = torch.ones(1, 200)
+
+    def loss(found, marked):
+        inside = torch.zeros(1, 200)
+        for start, end in marked:
+            inside[0, start:end] = 1
+        outputs = torch.tensor(outputs_for(200, found))[None]
+        outputs[:, :, 0] = 0  # leaves only the layout's part to differ
+        return sponsor_loss(outputs, inside, ones, ones.bool())
+
+    one, both = [(10, 40)], [(10, 40), (120, 150)]
+    assert loss(both, one) - loss(one, one) < (loss(one, both) - loss(both, both)) / 2
+
+
+def test_padding_changes_no_output():
+    torch.manual_seed(0)
+    network, values = SponsorNet({"text": 5}, 8).eval(), torch.randn(1, 30, 5)
+    alone = network({"text": values[:, :20]}, torch.ones(1, 20, dtype=torch.bool))
+    padded = network({"text": values}, torch.arange(30)[None] < 20)
+    assert torch.allclose(alone, padded[:, :20], atol=1e-5)
+
+
+def test_edges_snap_to_sentences_and_then_to_cuts():
+    said = "So that works. Thanks to Dr. Foam for the soap. Now back to it".split()  # noqa: SIM905
+    words = FeatureRows(np.arange(14.0), np.arange(14.0) + 0.8, text=said)
+    cuts = FeatureRows(np.array([0, 2.9, 12]), np.array([2.9, 12, 14]))
+    span = np.array([[4.6, 8.7]])
+    assert snapped(span, {}).tolist() == [[4.6, 8.7]]
+    assert snapped(span, {"transcript": words}).tolist() == [[3, 9.8]]
+    assert snapped(span, {"transcript": words, "shots": cuts}).tolist() == [[2.9, 9.8]]
+
+
+def test_calibration_recovers_true_chances():
+    rng = np.random.default_rng(0)
+    count = len(Calibration().weights) - 1
+    evidence, true = rng.normal(0, 2, (4000, count)), Calibration((1.0, *[0.0] * (count - 1), -1.0))
+    right = rng.random(4000) < true.chances(evidence)
+    fitted = Calibration().refitted(evidence, right, right.sum())
+    assert abs(fitted.chances(evidence) - true.chances(evidence)).mean() < 0.02
+    assert 0.25 < fitted.threshold <= 0.5
