@@ -294,11 +294,13 @@ def _fit_to_feature(
     """Kept in the store: its last digits vary by machine, and every fit's key depends on them."""
     key = fingerprint(branch.width, [example.video.refs.get(feature) for example in training.train])
     file = training.store.root / f"training/pca/{key}.safetensors"
-    if not file.stat():
+    try:
+        weights = safetensors.numpy.load(file.read())
+    except (FileNotFoundError, safetensors.SafetensorError):
         videos = (example.read(feature) for example in training.train)
         branch.fit(torch.from_numpy(rows.values) for rows in videos if len(rows))
-        file.write(safetensors.numpy.save(weights_of(branch)))
-    with_weights(branch, safetensors.numpy.load(file.read()))
+        file.write(safetensors.numpy.save(weights := weights_of(branch)))
+    with_weights(branch, weights)
 
 
 def _from_model(model: Model[StructuringSettings], layout: Layout, fresh: Weights) -> Weights:

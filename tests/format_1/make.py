@@ -16,11 +16,11 @@ from pathlib import Path
 import numpy as np
 import timm
 import torch
+from tests.sponsors.passages import READ, TALK
 
 import adpipe
 from adpipe.store.location import Location
 from adpipe.store.models import ModelFolder
-from tests.sponsors.passages import READ, TALK
 from tests.videos import make_video
 
 ROOT = Path("/tmp/adpipe-format-1")

@@ -1,5 +1,6 @@
 from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -164,6 +165,11 @@ def test_each_submodel_has_its_own_features_and_both_cnns_are_trained(training):
     training_rows = np.concatenate([ad.read("inception").values for ad in training.train])
     pca_mean = model.weights["boundary/encoder.branches.inception.mean"]
     np.testing.assert_allclose(pca_mean, training_rows.mean(0, float), atol=1e-6)
+
+    for kept in Path(training.store.root.url).glob("training/pca/*"):
+        kept.write_bytes(b"cut short")
+    again, _ = trained("boundary-tag", training)
+    np.testing.assert_allclose(again.weights["boundary/encoder.branches.inception.mean"], pca_mean)
 
 
 @pytest.mark.parametrize("name", ["boundary-tag", "segment"])
