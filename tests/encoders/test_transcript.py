@@ -136,7 +136,8 @@ def test_a_cpu_transcribes_without_torch(encode, tmp_path):
     script = """
 import sys, numpy
 from adpipe.encoders import get_feature
-from adpipe.encoders.feature import Device, Settings
+from adpipe.runtimes.network import Device
+from adpipe.settings import Settings
 from adpipe.media.chunks import SoundChunk
 encode = get_feature("transcript", Settings()).load(Device(threads=2))
 [rows] = encode([SoundChunk(0, numpy.fromfile(sys.argv[1], "f4"))])
