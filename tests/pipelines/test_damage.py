@@ -113,7 +113,7 @@ def test_no_rows_are_left_that_videos_does_not_account_for(labelled, catalog, ta
 
 
 def test_a_resumed_video_encodes_only_what_it_lacks(run_json, tmp_path, monkeypatch):
-    long = make_video(tmp_path / "long.mp4", [1.0] * 100, (32, 32), fps=8)
+    long = make_video(tmp_path / "long.mp4", [1.0] * 115, (32, 32), fps=8)
     extract = ("extract", long, "--store", tmp_path / "store", "--features", "image")
     run_json(*extract)
     whole = adpipe.features(tmp_path / "store", long, "image").values
