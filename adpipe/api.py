@@ -24,7 +24,7 @@ from adpipe.store.index import CatalogIndex
 from adpipe.store.location import Location
 from adpipe.tasks import get_task
 from adpipe.tasks.scenes.labelling import Segment, Shot, Tag
-from adpipe.tasks.sponsors.labelling import Sponsor, TranscriptLine
+from adpipe.tasks.sponsors.labelling import Brand, Promotion, Sponsor, TranscriptLine
 from adpipe.tasks.tables import open_tables
 
 Path = str | os.PathLike[str]
@@ -32,7 +32,7 @@ Path = str | os.PathLike[str]
 
 @dataclass(frozen=True)
 class Labels:
-    """One video's rows. `tags` and `sponsors` hold every candidate; `selected` marks the answer."""
+    """One video's rows. Where a table has `selected`, it holds every candidate."""
 
     duration_s: float | None
     width: int | None
@@ -45,6 +45,9 @@ class Labels:
     tags: list[Tag] = field(default_factory=list)
     sponsors: list[Sponsor] = field(default_factory=list)
     transcripts: list[TranscriptLine] = field(default_factory=list)
+    promotions: list[Promotion] = field(default_factory=list)
+    brands: list[Brand] = field(default_factory=list)
+    sponsor_evidence: str | None = None
 
 
 def label(

@@ -19,5 +19,8 @@ FIRST_METHODS = {
     "shots": {"detector": "adaptive", "threshold": 3.5, "window": 3, "shortest_s": 0.6}
 }
 
+# Tables that the first release did not write: where they are absent, they have no rows.
+LATER_TABLES = frozenset({"promotions", "brands"})
+
 # The ids of the starter models that earlier releases shipped.
 EARLIER_STARTERS = frozenset({"scenes-6e851a17c4ea", "sponsors-84a1c3ab184d"})

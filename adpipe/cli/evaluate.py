@@ -8,13 +8,13 @@ import click
 
 from adpipe.cli.options import json_option
 from adpipe.cli.text import print_table
-from adpipe.tasks import TASKS
+from adpipe.tasks import EVALUATIONS, TASKS
 
 _SHOWN_TAGS = 10
 
 
 @click.command()
-@click.argument("task", type=click.Choice(list(TASKS)))
+@click.argument("task", type=click.Choice([*TASKS, *EVALUATIONS]))
 @click.option("--truth", metavar="FILE", required=True, help="The right answers.")
 @click.option(
     "--pred", metavar="TABLES|FILE", required=True, help="Tables, or a file of predictions."

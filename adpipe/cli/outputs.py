@@ -49,7 +49,7 @@ def export(format_name: str, tables: str, out: str, base_url: str | None, as_jso
     """Write the tables for a player, an editor or a spreadsheet.
 
     \b
-    One file:        tencent, csv, sponsorblock
+    One file:        tencent, csv, promotions, sponsorblock
     A file a video:  kodi-edl, mpv-edl, ffmetadata, webvtt, otio
     """
     from adpipe.outputs.exports.writing import export

@@ -16,7 +16,8 @@ from adpipe.metrics.timeline import Span
 from adpipe.store.location import Location
 
 _OWN = {"tags": "tags tag labels label 标签", "group": "group", "split": "split", "kind": "kind"}
-_PLAIN = Layout(SPAN_COLUMNS | _OWN, required=("video", "start", "end"))
+_OF_ADS = {"category": "category", "brand": "brand advertiser", "code": "code", "url": "url"}
+_PLAIN = Layout(SPAN_COLUMNS | _OWN | _OF_ADS, required=("video", "start", "end"))
 _LAYOUTS = (sponsorblock.DUMP, sponsorblock.EXTRACT, _PLAIN)
 _SHAPE = '{"x.mp4": {"annotations": [{"segment": [0.0, 4.2], "labels": ["indoor"]}]}}'
 
@@ -70,6 +71,8 @@ def _read_plain(sheet: Sheet, task: str, collector: Collector) -> Truth:
             # A tag of the vocabulary may itself hold a comma.
             tags += [part] if collector.knows(part) else re.split("[,;，；、]", part)
         collector.add(name, span, filled(tags), sheet.line)
+        if span and "category" in sheet.columns:
+            collector.add_ad(name, span, [sheet.cell(cells, n) for n in _OF_ADS], sheet.line)
         collector.describe(name, sheet.cell(cells, "group"), sheet.cell(cells, "split"))
     return collector.finish()
 

@@ -10,6 +10,7 @@ from adpipe.inputs.sheets import Sheet
 from adpipe.inputs.text_files import quoted, suggestion, video_name
 from adpipe.inputs.times import parse_span
 from adpipe.inputs.vocabulary import distinct_tags, folded, same_tag_key
+from adpipe.metrics.promotions import CATEGORIES, Ad
 from adpipe.metrics.timeline import Scene, Span
 from adpipe.store.location import Location
 
@@ -19,6 +20,8 @@ SPAN_COLUMNS = {
     "end": "end ends endtime endsec endseconds stop to 结束",
 }
 NO_VALUE = frozenset({"", "-", "–", "—", "n/a", "na", "#n/a", "none", "null", "nan"})
+BREAK_GAP_S = 5.0  # ads that are closer than this are back to back
+_CATEGORIES = {"sponsor": "sponsor", "selfpromo": "selfpromo", "selfpromotion": "selfpromo"}
 _OTHER_UNIT = re.compile(r"\b(ms|milliseconds?|frames?|min|minutes)\b", re.IGNORECASE)
 _ROUNDING_S = 0.011  # scenes may overlap by this much
 _SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
@@ -37,6 +40,8 @@ class VideoTruth:
     tags: tuple[str, ...] = ()  # of the whole video, from rows with no times
     group: str | None = None  # videos of one group stay on one side of a split
     split: str | None = None  # "train", "validation" or "test"
+    # Every ad, where the file gives categories. `sponsors` then holds the breaks of the paid ones.
+    promotions: tuple[Ad, ...] | None = None
 
     @property
     def spans(self) -> tuple[Scene | Span, ...]:
@@ -61,6 +66,7 @@ class _Video:
     places: dict[Span, int] = field(default_factory=dict)
     tags: list[str] = field(default_factory=list)
     facts: dict[str, str] = field(default_factory=dict)
+    ads: dict[Ad, int] = field(default_factory=dict)  # each with its place
 
 
 class Collector:
@@ -72,6 +78,7 @@ class Collector:
         self._closed = vocabulary is not None
         self._tags = distinct_tags(vocabulary or ())
         self._groups: dict[str, str] = {}
+        self._has_categories = False  # else a column of that name is the user's own
         self._videos: dict[str, _Video] = {}
 
     def knows(self, tag: str) -> bool:
@@ -90,6 +97,13 @@ class Collector:
         else:
             video.spans.setdefault(span, []).extend(spelled)
             video.places.setdefault(span, place)
+
+    def add_ad(self, name: str, span: Span, named: Sequence[str], place: int) -> None:
+        """After `add`. `named` are the row's category, brand, code and address."""
+        category, *rest = ("" if cell.lower() in NO_VALUE else cell for cell in named)
+        category = _CATEGORIES.get(folded(category).replace(" ", ""), category)
+        self._videos[name].ads.setdefault(Ad(*span, category, *rest), place)
+        self._has_categories |= category in CATEGORIES
 
     def describe(self, name: str, group: str, split: str) -> None:
         """One of a video's rows is enough to give its group or split."""
@@ -117,6 +131,17 @@ class Collector:
     def _video(self, name: str, video: _Video, line_of: Callable[[int], int]) -> VideoTruth:
         spans = sorted(video.spans)
         group, split = video.facts.get("group"), video.facts.get("split")
+        if self._task == "sponsors" and self._has_categories:
+            for ad, place in video.ads.items():
+                if ad.category not in CATEGORIES:
+                    raise InputError(
+                        f"{self._location}, line {line_of(place)}: the category is "
+                        f"{' or '.join(CATEGORIES)}, not {quoted(ad.category)}"
+                    )
+            paid = joined(
+                (Span(*ad[:2]) for ad in video.ads if ad.category == "sponsor"), BREAK_GAP_S
+            )
+            return VideoTruth((), paid, (), group, split, tuple(sorted(video.ads)))
         if self._task == "sponsors":
             return VideoTruth(sponsors=joined(spans), group=group, split=split)
         for one, other in pairwise(spans):
@@ -152,11 +177,11 @@ def timed_rows(sheet: Sheet, task: str) -> Iterator[tuple[str, Span | None, list
             yield name, span, cells
 
 
-def joined(spans: Iterable[Span]) -> tuple[Span, ...]:
-    """Sponsor spans that overlap are one break."""
+def joined(spans: Iterable[Span], gap_s: float = 0.0) -> tuple[Span, ...]:
+    """Sponsor spans that overlap, or are under `gap_s` apart, are one break."""
     breaks: list[Span] = []
     for span in sorted(spans):
-        if breaks and span.start_s < breaks[-1].end_s:
+        if breaks and span.start_s < breaks[-1].end_s + gap_s:
             breaks[-1] = Span(breaks[-1].start_s, max(breaks[-1].end_s, span.end_s))
         else:
             breaks.append(span)

@@ -35,10 +35,10 @@ def lines(transcript: FeatureRows, languages: Sequence[str | None] = ()) -> Iter
             first, length = index + 1, 0
 
 
-def said_between(transcript: FeatureRows, start_s: float, end_s: float) -> str:
+def words_between(transcript: FeatureRows, start_s: float, end_s: float) -> slice:
     """The words whose middle lies in the span."""
-    first, last = np.searchsorted(transcript.start_s, [start_s, end_s]).tolist()
-    near = range(max(first - 1, 0), last)
-    middles_s = ((transcript.start_s[index] + transcript.end_s[index]) / 2 for index in near)
-    said = zip(near, middles_s, strict=True)
-    return " ".join(transcript.text[index] for index, at_s in said if start_s <= at_s <= end_s)
+    first, stop = np.searchsorted(transcript.start_s, [start_s, end_s]).tolist()
+    near = slice(max(first - 1, 0), stop)
+    middles_s = (transcript.start_s[near] + transcript.end_s[near]) / 2
+    inside = near.start + np.flatnonzero((start_s <= middles_s) & (middles_s <= end_s))
+    return slice(int(inside[0]), int(inside[-1]) + 1) if len(inside) else slice(first, first)

@@ -57,6 +57,8 @@ class SponsorPrediction:
     end_s: np.ndarray
     score: np.ndarray
     selected: np.ndarray  # bool
+    category: np.ndarray | str = "sponsor"  # or "selfpromo"; for each span, or for all
+    commercial: np.ndarray | bool = False  # whether it sounds like a produced spot
 
 
 # Takes one video's features by name: the card's, their upstreams (`shots`, `transcript`), `probe`,

@@ -16,7 +16,8 @@ from adpipe.outputs.videos import Video, read_shard
 from adpipe.store.formats import digest
 from adpipe.store.tables import SHARDS, Tables
 
-CATEGORY = "sponsor"
+SKIP_TABLES = ("sponsors", "promotions")
+USUAL_CATEGORY = "sponsor"  # for a request that names none
 ACTION_TYPE = "skip"
 
 Segment = dict[str, Any]
@@ -32,11 +33,13 @@ def youtube_id_of(video: Video) -> str | None:
 
 
 def segments_of(video: Video) -> list[Segment]:
+    spans = [(span.start_s, span.end_s, "sponsor") for span in video.breaks]
+    spans += [(ad.start_s, ad.end_s, ad.category) for ad in video.self_promotions]
     return [
         {
-            "segment": [round(span.start_s, 3), round(span.end_s, 3)],
-            "UUID": digest(video.video_id, span.start_s, span.end_s),
-            "category": CATEGORY,
+            "segment": [round(start_s, 3), round(end_s, 3)],
+            "UUID": digest(video.video_id, start_s, end_s),
+            "category": category,
             "actionType": ACTION_TYPE,
             # Clients drop a segment whose duration is wrong, and keep one that says 0.
             "videoDuration": round(video.end_s, 3) if video.has_media else 0,
@@ -44,7 +47,7 @@ def segments_of(video: Video) -> list[Segment]:
             "votes": 0,
             "description": "",
         }
-        for span in video.sponsors
+        for start_s, end_s, category in sorted(spans)
     ]
 
 
@@ -97,7 +100,7 @@ class SkipIndex:
         return True
 
     def _current_stamps(self) -> dict[int, list[str | None]]:
-        names = ("videos", "sponsors")
+        names = ("videos", *SKIP_TABLES)
         listed = chain.from_iterable((self.tables.root / name).files() for name in names)
         stamps = {file.location: file.stamp for file in listed}
         return {
@@ -106,8 +109,9 @@ class SkipIndex:
         }
 
     def _read(self, shard: int) -> list[tuple[str, list[Segment]]]:
-        sponsored = (v for v in read_shard(self.tables, shard, ["sponsors"]) if v.sponsors)
-        return [(found, segments_of(v)) for v in sponsored if (found := youtube_id_of(v))]
+        videos = read_shard(self.tables, shard, SKIP_TABLES)
+        found = ((youtube_id_of(video), segments_of(video)) for video in videos)
+        return [(video_id, segments) for video_id, segments in found if video_id and segments]
 
 
 class BadRequest(ValueError):
@@ -124,36 +128,40 @@ def answer(index: SkipIndex, target: str) -> tuple[HTTPStatus, Any]:
     try:
         prefix = route["prefix"]
         found = _by_prefix(index, prefix.lower()) if prefix else _by_id(index, parameters)
-        category_wanted = _admits(parameters, "category", "categories", CATEGORY)
-        action_wanted = _admits(parameters, "actionType", "actionTypes", ACTION_TYPE)
+        categories = _wanted(parameters, "category", "categories", USUAL_CATEGORY)
+        actions = _wanted(parameters, "actionType", "actionTypes", ACTION_TYPE)
     except BadRequest as error:
         return HTTPStatus.BAD_REQUEST, str(error)
-    if found and category_wanted and action_wanted:
-        return HTTPStatus.OK, found
+    videos = [
+        {"videoID": video, "segments": wanted}
+        for video, segments in found.items()
+        if (wanted := [segment for segment in segments if segment["category"] in categories])
+    ]
+    if videos and ACTION_TYPE in actions:
+        return HTTPStatus.OK, videos if prefix else videos[0]["segments"]
     return HTTPStatus.NOT_FOUND, "Not Found"
 
 
-def _by_id(index: SkipIndex, parameters: dict[str, list[str]]) -> list[Any]:
+def _by_id(index: SkipIndex, parameters: dict[str, list[str]]) -> dict[str, list[Segment]]:
     if "videoID" not in parameters:
         raise BadRequest("give videoID, or a prefix of its SHA-256 in the path")
-    return index.of_video(parameters["videoID"][0])
+    return {video_id: index.of_video(video_id) for video_id in parameters["videoID"][:1]}
 
 
-def _by_prefix(index: SkipIndex, prefix: str) -> list[Any]:
+def _by_prefix(index: SkipIndex, prefix: str) -> dict[str, list[Segment]]:
     if not _PREFIX.fullmatch(prefix):
         raise BadRequest(f"the prefix must be {SHORTEST_PREFIX} to 64 hex digits")
-    found = index.with_prefix(prefix)
-    return [{"videoID": video, "segments": segments} for video, segments in found.items()]
+    return index.with_prefix(prefix)
 
 
-def _admits(parameters: dict[str, list[str]], singular: str, plural: str, value: str) -> bool:
+def _wanted(parameters: dict[str, list[str]], singular: str, plural: str, usual: str) -> list[Any]:
     """A filter is a repeated parameter, or a JSON list under the plural name."""
     if plural not in parameters:
-        return value in parameters.get(singular, [value])
+        return parameters.get(singular, [usual])
     try:
         listed = json.loads(parameters[plural][0])
     except (ValueError, RecursionError):
         listed = None
     if not isinstance(listed, list):
-        raise BadRequest(f'{plural} must be a JSON list, such as ["{value}"]')
-    return value in listed
+        raise BadRequest(f'{plural} must be a JSON list, such as ["{usual}"]')
+    return listed

@@ -1,7 +1,8 @@
 """The tables, joined into one record a video. Holds one shard in memory at a time."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from itertools import pairwise
 from typing import Any
 
 import pyarrow as pa
@@ -9,16 +10,18 @@ import pyarrow.compute as pc
 
 from adpipe.inputs.file_names import CAPTION_EXTENSIONS, extension
 from adpipe.store.tables import SHARDS, Tables
-from adpipe.tasks.sponsors.labelling import Sponsor
+from adpipe.tasks.sponsors.labelling import Promotion, Sponsor
 
 _FACTS = (
     "video_id", "uri", "status", "error", "warning", "duration_s", "width", "height",
-    "sponsor_status", "content_hash", "shots_key",
+    "sponsor_status", "sponsor_evidence", "content_hash", "shots_key",
 )  # fmt: skip
+_EDGE_S = 0.5
 _COLUMNS = {
     "segments": ("segment_index", "start_s", "end_s", "score"),
     "tags": ("segment_index", "tag", "score"),
     "sponsors": ("start_s", "end_s", "score", "selected", "text", "brand"),
+    "promotions": tuple(column.name for column in fields(Promotion)),
     "shots": ("start_s", "end_s", "text"),
     "transcripts": ("start_s", "end_s", "text"),
 }
@@ -52,16 +55,31 @@ class Video:
     width: int | None
     height: int | None
     sponsor_status: str | None
+    sponsor_evidence: str | None
     content_hash: str | None
     shots_key: str | None
     scenes: list[Scene]
     sponsor_candidates: list[Sponsor]
+    promotions: list[Promotion]  # the selected ones
     shots: TimedText
     transcript: TimedText
 
     @property
     def sponsors(self) -> list[Sponsor]:
         return [span for span in self.sponsor_candidates if span.selected]
+
+    @property
+    def breaks(self) -> list[Sponsor]:
+        """The paid spans that a viewer can skip."""
+        return list(filter(self._is_a_part, self.sponsors))
+
+    @property
+    def self_promotions(self) -> list[Promotion]:
+        return [ad for ad in self.promotions if ad.category == "selfpromo" and self._is_a_part(ad)]
+
+    def _is_a_part(self, span: Sponsor | Promotion) -> bool:
+        """A video that is itself an ad has nothing to skip to."""
+        return span.start_s > _EDGE_S or span.end_s < self.end_s - _EDGE_S
 
     @property
     def has_media(self) -> bool:
@@ -96,6 +114,9 @@ def read_shard(
             sponsor_candidates=[
                 Sponsor(*row) for row in zip(*columns("sponsors", video_id), strict=True)
             ],
+            promotions=[
+                Promotion(*row) for row in zip(*columns("promotions", video_id), strict=True)
+            ],
             shots=TimedText(*columns("shots", video_id)),
             transcript=TimedText(*columns("transcripts", video_id)),
         )
@@ -109,6 +130,8 @@ def vocabulary_of(tables: Tables) -> list[str]:
 
 def _read(tables: Tables, shard: int, name: str, every_tag: bool) -> pa.Table:
     columns = ["video_id", *_COLUMNS[name]]
+    if name == "promotions":
+        return tables.read_shard(name, shard, columns).filter(pc.field("selected"))
     if name != "tags":
         return tables.read_shard(name, shard, columns)
     tags = tables.read_shard(name, shard, [*columns, "selected"])
@@ -130,11 +153,12 @@ class _ByVideo:
     """Keeps rows in Arrow until their video is asked for."""
 
     def __init__(self, rows: pa.Table) -> None:
-        names = rows.column_names[1:]
-        lists = rows.group_by("video_id", use_threads=False).aggregate([(n, "list") for n in names])
-        self._places = {video_id: n for n, video_id in enumerate(lists["video_id"].to_pylist())}
-        self._columns = [lists[f"{name}_list"] for name in names]
+        ordered = rows.sort_by("video_id")  # a stable sort
+        runs = pc.run_end_encode(ordered["video_id"].combine_chunks())
+        spans = pairwise([0, *runs.run_ends.to_pylist()])
+        self._spans = dict(zip(runs.values.to_pylist(), spans, strict=True))
+        self._columns = [column.combine_chunks() for column in ordered.columns[1:]]
 
     def columns(self, video_id: str) -> list[list[Any]]:
-        place = self._places.get(video_id)
-        return [] if place is None else [column[place].as_py() for column in self._columns]
+        span = self._spans.get(video_id)
+        return [column[slice(*span)].to_pylist() for column in self._columns] if span else []

@@ -68,7 +68,7 @@ def label(out: Location, observer: Observer | None = None, **flags: Any) -> RunR
         remember = cache(lambda: tables.remember(marker))
         seconds = _gather(outcomes, publisher, remember)
         with seconds.time("link"):
-            link(settings, publisher)
+            link(settings, tables, publisher)
         with seconds.time("publish"):
             remember()
             publisher.finish()

@@ -91,6 +91,7 @@ class _Asked(NamedTuple):
 
     features: Names
     optional_features: Names
+    uncaptioned_features: Names
     needs_picture: bool
     chosen: str
     made: str
@@ -108,9 +109,11 @@ class Keys:
         asked = [task for task in self.tasks if entry.tasks is None or task in entry.tasks]
         return [task for task in asked if entry.media or not self.tasks[task].needs_picture]
 
-    def feature_names(self, tasks: Iterable[str]) -> Names:
+    def feature_names(self, tasks: Iterable[str], has_captions: bool = False) -> Names:
         """Each after its upstream."""
-        inputs = (name for task in tasks for name in self.tasks[task].features)
+        asked = [self.tasks[task] for task in tasks]
+        inputs = [name for task in asked for name in task.features]
+        inputs += () if has_captions else (n for task in asked for n in task.uncaptioned_features)
         return tuple(self._lineage(("probe", *self._settings.features, *inputs)))
 
     def assign(self, entry: Entry, sources: Sources, older: Older | None = None) -> Assignment:
@@ -120,7 +123,11 @@ class Keys:
         asked = self.tasks_of(entry)
         tasks = [t for t in asked if not (older and self._stands(t, older.keys.get(t), sources))]
         is_whole = bool(asked) and not tasks
-        names = tuple(self._settings.features) if is_whole else self.feature_names(tasks)
+        names = (
+            tuple(self._settings.features)
+            if is_whole
+            else self.feature_names(tasks, bool(sources.good_captions))
+        )
         features = self.stored_refs(names, sources, releases)
 
         def with_stored(needed: Names, optional: Names) -> Refs:
@@ -184,7 +191,7 @@ class Keys:
 
     def failure_key(self, entry: Entry) -> str:
         """Holds the version, so that a failed file is tried once after an upgrade."""
-        names = self.feature_names(self.tasks_of(entry))
+        names = self.feature_names(self.tasks_of(entry), bool(entry.captions))
         keys = self._feature_keys(names, True, bool(entry.captions), __version__)
         return digest(sorted(keys.values()), __version__)
 
@@ -243,4 +250,6 @@ def _asked(name: str, settings: Settings) -> _Asked:
     inputs = task.inputs(settings)
     chosen = digest(model and model.id, *inputs.chosen, 1)
     made = digest(REVISIONS[__version__].get(name, 1), inputs.shipped)
-    return _Asked(inputs.features, inputs.optional_features, task.needs_picture, chosen, made)
+    optional = (*inputs.optional_features, *inputs.uncaptioned_features)
+    about = inputs.uncaptioned_features, task.needs_picture, chosen, made
+    return _Asked(inputs.features, tuple(dict.fromkeys(optional)), *about)

@@ -177,7 +177,7 @@ def lacking_features(job: Job, settings: Settings) -> Collection[str]:
     """As far as the index tells."""
     entry, known, keys = job.entry, job.known, keys_of(settings)
     if not known.primary(entry):
-        return keys.feature_names(keys.tasks_of(entry))
+        return keys.feature_names(keys.tasks_of(entry), bool(entry.captions))
     return missing(keys.assign(entry, known, job.older).features, known)
 
 

@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from adpipe.errors import Damaged, InputError
-from adpipe.releases import __version__
+from adpipe.releases import LATER_TABLES, __version__
 from adpipe.store.features import FeatureStore
 from adpipe.store.formats import read_document, write_document
 from adpipe.store.location import Location
@@ -61,7 +61,7 @@ def new_marker(catalog: str, store: str | None = None) -> Marker:
 class Inspection:
     videos: list[pa.Table] = field(default_factory=list)  # the parts that can be read
     faults: dict[Part, str] = field(default_factory=dict)  # "damaged" or "missing"
-    outdated: set[Part] = field(default_factory=set)  # they lack a column
+    outdated: set[Part] = field(default_factory=set)  # they lack a column, or are yet to be written
 
 
 @dataclass(frozen=True)
@@ -153,8 +153,11 @@ class Tables:
                 found.videos.append(videos := _conformed(self.schemas["videos"], read["videos"]))
                 for task, names in self.task_tables.items():
                     expected.update(names if len(videos[f"{task}_key"].drop_null()) else ())
-            absent = (name for name in expected if self.file(name, shard) not in files)
-            found.faults |= {(name, shard): "missing" for name in absent}
+            for name in (name for name in expected if self.file(name, shard) not in files):
+                if name in LATER_TABLES and not any(n.startswith(f"{name}/") for n in checked):
+                    found.outdated.add((name, shard))
+                else:
+                    found.faults[name, shard] = "missing"
         return found
 
     def named(self, faults: Mapping[Part, str]) -> list[str]:

@@ -13,6 +13,8 @@ TASKS = {
     "scenes": "adpipe.tasks.scenes:TASK",
     "sponsors": "adpipe.tasks.sponsors:TASK",
 }
+# Further ways to score a task's tables, for `evaluate`.
+EVALUATIONS = {"promotions": "adpipe.tasks.sponsors:PROMOTIONS"}
 
 
 def get_task(name: str) -> "Task":

@@ -13,10 +13,11 @@ from adpipe.inputs.matching import match_truth
 from adpipe.inputs.sponsorblock import LEAST_VOTES
 from adpipe.inputs.text_files import read_parquet
 from adpipe.inputs.video_truth import Truth, VideoTruth
+from adpipe.lazy import resolve
 from adpipe.metrics.agreement import Marked
 from adpipe.store.location import Location
 from adpipe.store.tables import Row
-from adpipe.tasks import all_tasks
+from adpipe.tasks import EVALUATIONS, all_tasks
 from adpipe.tasks.tables import open_tables
 from adpipe.tasks.task import Task
 
@@ -159,7 +160,12 @@ class ScoredTask(Task):
         return videos
 
     def read(
-        self, tables: Location, name: str, columns: list[str], wanted: pc.Expression
+        self,
+        tables: Location,
+        name: str,
+        columns: list[str],
+        wanted: pc.Expression,
+        may_be_null: Collection[str] = (),
     ) -> pa.Table:
         """Unwanted rows are dropped file by file, so they take no memory."""
         schema = pa.schema(self.schemas[name].field(column) for column in columns)
@@ -171,8 +177,9 @@ class ScoredTask(Task):
         if not parts:
             raise InputError(f"{tables}: has no table {name!r}; `adpipe label` writes the tables")
         table = pa.concat_tables(parts)
-        if any(column.null_count for column in table.columns):
-            raise InputError(f"{tables / name}: has empty cells in {', '.join(columns)}")
+        filled = [column for column in columns if column not in may_be_null]
+        if any(table[column].null_count for column in filled):
+            raise InputError(f"{tables / name}: has empty cells in {', '.join(filled)}")
         return table
 
 
@@ -181,6 +188,8 @@ def scored_tasks() -> dict[str, ScoredTask]:
 
 
 def scored_task(name: str) -> ScoredTask:
+    if name in EVALUATIONS:
+        return resolve(EVALUATIONS[name])
     if name not in (tasks := scored_tasks()):
         raise InputError(f"{name} has no truth to score against; choose from {', '.join(tasks)}")
     return tasks[name]

@@ -29,6 +29,16 @@ class Inputs(NamedTuple):
     optional_features: tuple[str, ...] = ()  # never extracted for it, but used where stored
     chosen: Sequence[Any] = ()  # by the user, as JSON values: a change relabels every video
     shipped: Any = None  # with adpipe, likewise: a change waits for `--redo`
+    uncaptioned_features: tuple[str, ...] = ()  # needed without captions, and optional with them
+
+
+class Linking(NamedTuple):
+    """A catalog's published rows, as one task sees them."""
+
+    videos: Mapping[str, Row]  # those that have the task's rows
+    read: Callable[[str, Sequence[str]], pa.Table]  # some columns of a table
+    predicted: Callable[[str], dict[str, Columns] | None]  # a video's own rows; None if lost
+    overlay: dict[str, Any]  # JSON by video, for the task to keep up; it goes with the prediction
 
 
 class Task(ABC):
@@ -52,7 +62,7 @@ class Task(ABC):
         """Called once a worker."""
 
     def link(
-        self, videos: Mapping[str, Row], predicted: Callable[[str], dict[str, Columns] | None]
+        self, settings: Settings, catalog: Linking
     ) -> Iterable[tuple[str, dict[str, Columns]]]:
         """The rows that only the whole catalog can tell, by video, in place of the predicted."""
         return ()

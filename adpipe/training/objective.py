@@ -41,7 +41,14 @@ class Example:
         """Changes with the video, its truth, or the definition of one of these features."""
         refs = [self.video.refs.get(name) for name in features]
         truth = self.truth
-        return fingerprint(self.video.content_hash, refs, truth.scenes, truth.sponsors, truth.tags)
+        return fingerprint(
+            self.video.content_hash,
+            refs,
+            truth.scenes,
+            truth.sponsors,
+            truth.tags,
+            truth.promotions,
+        )
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,20 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from adpipe.tasks.sponsors.brands import BrandMatcher
+from adpipe.tasks.sponsors.brands import Brands, Offer
+from adpipe.tasks.sponsors.gazetteer import bare_letters, shipped_advertisers
 
 NAMES = """NordVPN, Squarespace, Skillshare, Honey, Shopify, Discord, Goat, HP, 1Password, AT&T,
 Stamps.com, Harry's, Raycon, Dollar Shave Club, Apple, Apple Music, Nestlé, 云盾, Яндекс"""
 BRANDS = {name.strip(): [] for name in NAMES.split(",")} | {"AG1": ["Athletic Greens"]}
+LISTED, SHIPPED, NO_NAMES = Brands(BRANDS), Brands(), Brands(advertisers=[])
+BIKES = "This video is sponsored by Velorra. Velorra makes bikes that fold. Go to velorra.com/ride."
+TEA = "Thanks to Brewhollow for sponsoring us. Brewhollow sends tea, so visit brewhollow.com today."
+
+
+def offer(text, brands=SHIPPED, screen=()):
+    return brands.video(text.split()).offer(slice(None), screen)
 
 
 @pytest.mark.parametrize(
@@ -36,16 +44,185 @@ BRANDS = {name.strip(): [] for name in NAMES.split(",")} | {"AG1": ["Athletic Gr
         ("stir in some honey", None),
         ("honey on toast, and honey in tea", None),
         ("this cord is long", None),
-        ("listen on Spotify", None),
         ("discard the rest and have a go at it", None),
         ("pineapple stamps in a square", None),
         ("", None),
     ],
 )
-def test_brand_in(text, brand):
-    assert BrandMatcher(BRANDS)(text) == brand
+def test_listed_brands_are_found_however_they_were_heard(text, brand):
+    assert offer(text, LISTED).brand == brand
 
 
-@given(st.lists(st.text(max_size=12), max_size=5), st.text())
-def test_any_names_and_text_give_a_listed_brand_or_none(names, text):
-    assert BrandMatcher({name: [] for name in names})(text) in (*names, None)
+def test_a_listed_brand_is_not_one_that_is_spelled_nearly_alike():
+    assert offer("listen on Spotify", LISTED).brand != "Shopify"
+
+
+def test_the_users_spelling_wins_and_keeps_what_the_gazetteer_knows():
+    found = offer("sponsored by north vpn", Brands({"Nord VPN": []}))
+    assert (found.brand, found.industry) == ("Nord VPN", "software and online services")
+
+
+def test_a_listed_brand_in_passing_does_not_take_anothers_ad():
+    assert offer(f"{BIKES} The app runs on Apple phones.", LISTED).brand == "Velorra"
+
+
+@pytest.mark.parametrize(
+    ("text", "brand"),
+    [
+        (BIKES, "Velorra"),
+        (
+            "this video is sponsored by quillnest quillnest is a notebook that you talk to",
+            "Quillnest",
+        ),
+        ("thanks to copper finch for sponsoring this video", "Copper Finch"),
+        ("Este video está patrocinado por Lunavia. Con Lunavia viajas por menos.", "Lunavia"),
+        ("Este vídeo é patrocinado pela Tucanix. A Tucanix entrega em casa.", "Tucanix"),
+        ("Diese Folge wird präsentiert von Waldfunk. Waldfunk ist ein Tarif für alle.", "Waldfunk"),
+        ("本期视频由蓝鹿咖啡赞助播出。", "蓝鹿咖啡"),
+        ("この番組は、ソラマメルの提供でお送りします。", "ソラマメル"),
+        ("आज के वीडियो का स्पॉन्सर है Padhavo। Padhavo एक ऐप है।", "Padhavo"),
+        ("so check it out at the link below and tell them that we sent you", None),
+    ],
+)
+def test_a_new_name_is_found_in_the_read(text, brand):
+    assert offer(text, NO_NAMES).brand == brand
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        ("use code b i k e s twenty at checkout", "BIKES20"),
+        ("enter the promo code long ride twenty five for a discount", "LONGRIDE25"),
+        ("Code RIDE10 saves you money.", "RIDE10"),
+        ("use code ride 20% off", "RIDE"),
+        ("Use RIDE10 at checkout.", "RIDE10"),
+        ("con el código rueda veinte te ahorras mucho", "RUEDA20"),
+        ("输入优惠码LULU88立减十元", "LULU88"),
+        ("learn to write code quickly", None),
+        ("enter your zip code online", None),
+        ("use the code in the description", None),
+    ],
+)
+def test_codes_come_out_as_typed(text, code):
+    assert offer(text).code == code
+
+
+@pytest.mark.parametrize(
+    ("text", "url"),
+    [
+        ("go to acme dot com slash bikes", "acme.com/bikes"),
+        ("Visit https://www.acme.co.uk/bikes today.", "acme.co.uk/bikes"),
+        (
+            "sponsored by nord vpn go to north vpn comm slash long ride to save",
+            "nordvpn.com/longride",
+        ),
+        ("sponsored by honey get it at join honey calm / ride for free", "joinhoney.com/ride"),
+        ("entra en acme punto es barra bicis y ahorra", "acme.es/bicis"),
+        ("官网是acme点cn，快去看看", "acme.cn"),
+        ("it helps you stay calm all day", None),
+        ("Eu falei com ela, e ela gostou.", None),
+    ],
+)
+def test_addresses_come_out_as_typed(text, url):
+    assert offer(text).url == url
+
+
+def test_the_screen_alone_can_give_an_offer():
+    found = offer("", screen=["SQUARESPACE", "USE CODE RIDE10", "www.squarespace.com/ride"])
+    assert found == Offer("Squarespace", found.industry, "RIDE10", "squarespace.com/ride")
+    assert offer("", screen=["BRILLIANT", "Terms apply"]) == Offer()
+
+
+def test_only_the_span_is_read():
+    words = f"{BIKES} {TEA}".split()
+    assert SHIPPED.video(words).offer(slice(len(BIKES.split()), None)).url == "brewhollow.com"
+
+
+def test_mentions_score_everyday_words_low_unless_they_are_marked():
+    words = [
+        "i",
+        "put",
+        "honey",
+        "on",
+        "my",
+        "square",
+        "space",
+        "toast",
+        "by",
+        "nord",
+        "vpn",
+        "and",
+        "velorra",
+        "sponsored",
+        "by",
+        "honey",
+    ]
+    found = SHIPPED.video(words).mentions(["Velorra"])
+    likely = [(one.brand, words[one.first : one.stop]) for one in found if one.score >= 0.5]
+    assert likely[-2:] == [("Velorra", ["velorra"]), ("Honey", ["honey"])]
+    assert ("NordVPN", ["nord", "vpn"]) in likely
+    assert (found[0].brand, found[0].score < 0.5) == ("Honey", True)
+
+
+def test_a_break_is_parted_by_advertiser():
+    words, seam = f"{BIKES} {TEA}".split(), len(BIKES.split())
+    assert SHIPPED.video(words).advertisers(slice(None)) == [
+        slice(0, seam),
+        slice(seam, len(words)),
+    ]
+
+
+def test_an_ad_that_names_other_companies_stays_whole():
+    words = f"{BIKES} It pairs with Garmin and Samsung watches. Thanks, Velorra.".split()
+    assert SHIPPED.video(words).advertisers(slice(None)) == [slice(0, len(words))]
+
+
+def test_spellings_of_one_brand_share_a_key():
+    for spellings in (
+        ["Copper Finch", "copperfinch.com", "The Copper Finch"],
+        ["AG1", "athletic greens"],
+    ):
+        assert len(set(map(SHIPPED.brand_key, spellings))) == 1
+    assert SHIPPED.brand_key("Shopify") != SHIPPED.brand_key("Spotify")
+    assert SHIPPED.industry_of("Copper Finch") is None
+
+
+def test_each_shipped_name_has_letters_and_an_industry():
+    assert all(bare_letters(one.name) and one.industry for one in shipped_advertisers())
+
+
+PIECES = [
+    "sponsored",
+    "by",
+    "code",
+    "use",
+    "dot",
+    "com",
+    ".",
+    "/",
+    "slash",
+    "calm",
+    "not",
+    "点",
+    "口令",
+    "&",
+    "Acme",
+    "a",
+    "20",
+    "twenty",
+    "acme.com",
+    ",",
+    "-",
+]
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(
+    st.lists(st.text(max_size=12), max_size=3),
+    st.lists(st.sampled_from(PIECES) | st.text(max_size=6), max_size=14),
+)
+def test_any_names_and_words_give_parts_and_mentions_inside_the_video(names, words):
+    video = Brands({name: [] for name in names}, advertisers=[]).video(words)
+    assert "" not in video.offer(slice(None), words[:2])
+    assert [w for part in video.advertisers(slice(None)) for w in words[part]] == words
+    assert all(0 <= one.first < one.stop <= len(words) for one in video.mentions(names))

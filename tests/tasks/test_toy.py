@@ -38,8 +38,8 @@ class Lighting(Task):
 
         return label
 
-    def link(self, videos, predicted):
-        lights = {video_id: predicted(video_id)["lights"] for video_id in videos}
+    def link(self, settings, catalog):
+        lights = {video_id: catalog.predicted(video_id)["lights"] for video_id in catalog.videos}
         top = max(rows["level"] for rows in lights.values())
         for video_id, rows in lights.items():
             yield video_id, {"lights": rows | {"brightest": [rows["level"] == top]}}

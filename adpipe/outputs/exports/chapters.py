@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from adpipe.metrics.timeline import Timed
 from adpipe.outputs.exports.writing import VideoFormat
 from adpipe.outputs.media_links import MediaLinks
 from adpipe.outputs.videos import Video
-from adpipe.tasks.sponsors.labelling import Sponsor
 
-CHAPTER_TABLES = ("segments", "tags", "sponsors")
+CHAPTER_TABLES = ("segments", "tags", "sponsors", "promotions")
 
 _SPECIAL = re.compile(r"[=;#\\\n\r]")
 
@@ -24,27 +24,33 @@ class Chapter:
 
 
 def chapters_of(video: Video) -> list[Chapter]:
-    """Sponsor spans, and around them what is left of the scenes."""
+    """Promotions, and around them what is left of the scenes."""
     spans = [
         (scene.start_s, scene.end_s, ", ".join(scene.tags) or f"Scene {number}")
         for number, scene in enumerate(video.scenes, 1)
     ]
-    sponsors = video.sponsors
+    titled = [
+        (span, f"Sponsor: {span.brand}" if span.brand else "Sponsor") for span in video.breaks
+    ]
+    sponsors = [Chapter(_ms(s.start_s), _ms(s.end_s), title, True) for s, title in titled]
+    sponsors += [
+        Chapter(_ms(s.start_s), _ms(s.end_s), "Self-promotion") for s in video.self_promotions
+    ]
+    promoted: list[Timed] = [*video.breaks, *video.self_promotions]
+    taken = sorted(promoted, key=lambda span: span.start_s)
     if sponsors and not spans:
         spans = [(0.0, video.end_s, "Content")]
     chapters = [
         Chapter(_ms(start_s), _ms(end_s), title)
         for first_s, last_s, title in spans
-        for start_s, end_s in unsponsored(first_s, last_s, sponsors)
+        for start_s, end_s in unsponsored(first_s, last_s, taken)
     ]
-    for span in sponsors:
-        title = f"Sponsor: {span.brand}" if span.brand else "Sponsor"
-        chapters.append(Chapter(_ms(span.start_s), _ms(span.end_s), title, is_sponsor=True))
+    chapters += sponsors
     return sorted((c for c in chapters if c.end_ms > c.start_ms), key=lambda c: c.start_ms)
 
 
 def unsponsored(
-    start_s: float, end_s: float, sponsors: Sequence[Sponsor]
+    start_s: float, end_s: float, sponsors: Sequence[Timed]
 ) -> Iterator[tuple[float, float]]:
     """The parts of a span that lie outside the sponsor spans, which are in order of time."""
     for span in sponsors:

@@ -9,6 +9,7 @@ from adpipe.outputs.exports.writing import CatalogFormat
 from adpipe.outputs.videos import Video
 
 HEADER = ("video_id", "kind", "start_s", "end_s", "score", "tags", "brand", "text")
+_AD_COLUMNS = ("category", "form", "brand", "industry", "code", "url", "score", "text")
 _BYTE_ORDER_MARK = "\ufeff"  # without it Excel does not read UTF-8
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -46,6 +47,20 @@ def _lines(rows: Iterable[Sequence[str]]) -> str:
 
 
 SPREADSHEET = CatalogFormat(("segments", "tags", "sponsors"), _spreadsheet)
+
+
+def _promotions(videos: Iterable[Video]) -> Iterator[str]:
+    """CSV with a row an ad. Once corrected, it is truth for `train` and `evaluate`."""
+    yield _BYTE_ORDER_MARK + _lines([("video", "start", "end", *_AD_COLUMNS)])
+    for video in (video for video in videos if video.sponsor_evidence):
+        ads = [
+            [getattr(ad, n) for n in ("start_s", "end_s", *_AD_COLUMNS)] for ad in video.promotions
+        ]
+        rows = ads or [[None] * (2 + len(_AD_COLUMNS))]  # no times: the video has none
+        yield _lines([_cell(value) for value in (video.video_id, *row)] for row in rows)
+
+
+PROMOTIONS = CatalogFormat(("promotions",), _promotions)
 
 
 def _tencent(videos: Iterable[Video]) -> Iterator[str]:

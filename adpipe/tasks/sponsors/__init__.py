@@ -1,6 +1,9 @@
-"""The task `sponsors`: what is said in a video, and where that is a paid read."""
+"""The task `sponsors`: what is said in a video, where it advertises, and for whom."""
 
-from collections.abc import Collection, Mapping, Sequence
+import hashlib
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import pyarrow.compute as pc
@@ -10,16 +13,22 @@ from adpipe.inputs.predictions import SponsorPredictions, read_sponsor_submissio
 from adpipe.inputs.truth_files import read_truth
 from adpipe.inputs.video_truth import Truth
 from adpipe.metrics.agreement import Marked, marked
+from adpipe.metrics.promotions import CATEGORIES, NAMED, Ad, score_promotions
 from adpipe.metrics.sponsors import Guess, score_sponsors
 from adpipe.metrics.timeline import Spans
 from adpipe.models.model import SponsorPrediction
 from adpipe.runtimes.network import Device
 from adpipe.settings import Settings
 from adpipe.store.location import Location
-from adpipe.store.tables import LOWEST_SCORE, Row
+from adpipe.store.tables import LOWEST_SCORE, Columns, Row
 from adpipe.tasks.scoring import SPAN, Answered, Evaluation, Labelled, ScoredTask, paired
-from adpipe.tasks.sponsors.labelling import SponsorLabeller, SponsorRows
-from adpipe.tasks.task import Inputs, Labeller
+from adpipe.tasks.sponsors.brands import Brands
+from adpipe.tasks.sponsors.labelling import SponsorLabeller
+from adpipe.tasks.sponsors.rows import SponsorRows
+from adpipe.tasks.sponsors.spellings import respelled
+from adpipe.tasks.task import Inputs, Labeller, Linking
+
+_SHIPPED_KINDS = (".tsv", ".toml", ".json", ".safetensors")
 
 
 class Sponsors(ScoredTask):
@@ -32,10 +41,15 @@ class Sponsors(ScoredTask):
     def inputs(self, settings: Settings) -> Inputs:
         card = self.model(settings).card
         chosen = None, settings.brands  # released keys have this shape
-        return Inputs(tuple(card.features), tuple(card.optional_features), chosen)
+        return Inputs(tuple(card.features), tuple(card.optional_features), chosen, _shipped())
 
     def labeller(self, settings: Settings, device: Device) -> Labeller:
         return SponsorLabeller(self.model(settings), settings.brands, device)
+
+    def link(
+        self, settings: Settings, catalog: Linking
+    ) -> Iterable[tuple[str, dict[str, Columns]]]:
+        return respelled(catalog, Brands(settings.brands))
 
     def has_run(self, row: Row) -> bool:
         return row.get("sponsor_status", "not_run") != "not_run"
@@ -96,10 +110,55 @@ class Sponsors(ScoredTask):
         return rows
 
 
+class Promotions(Sponsors):
+    """The same task, scored ad by ad."""
+
+    def score(
+        self,
+        truth_file: Location,
+        source: Location,
+        labelled: Labelled | None,
+        tags: Location | None,
+        min_votes: int,
+    ) -> Evaluation:
+        if labelled is None:
+            guessed = _read_ads(source).videos
+            selected = {name: list(video.promotions or ()) for name, video in guessed.items()}
+        else:
+            selected = self._ads(source, labelled)
+        videos, missing = paired(_read_ads(truth_file), selected)
+        scores = score_promotions({n: v.promotions or () for n, v in videos.items()}, selected)
+        return Evaluation("promotions", scores, tuple(videos), missing, len(selected))
+
+    def _ads(self, tables: Location, labelled: Labelled) -> dict[str, list[Ad]]:
+        columns = [*SPAN, "category", *NAMED, "selected"]
+        table = self.read(tables, "promotions", columns, pc.field("selected"), NAMED)
+        ads: dict[str, list[Ad]] = {video_id: [] for video_id in labelled}
+        for row in table.to_pylist():
+            named = (row[name] or "" for name in ("category", *NAMED))
+            ads.setdefault(row["video_id"], []).append(Ad(row["start_s"], row["end_s"], *named))
+        return ads
+
+
+@cache
+def _shipped() -> str:
+    """Changes with the gazetteer, and with the weights that no model folder holds."""
+    here = Path(__file__).parent
+    files = sorted(path for path in here.iterdir() if path.suffix in _SHIPPED_KINDS)
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+
+
+def _read_ads(file: Location) -> Truth:
+    truth = read_truth(file, "sponsors")
+    if any(video.sponsors and video.promotions is None for video in truth.videos.values()):
+        raise InputError(f"{file}: has no `category` column of {' and '.join(CATEGORIES)}")
+    return truth
+
+
 def _candidates(spans: SponsorPrediction) -> list[Guess]:
     columns = (spans.start_s, spans.end_s, spans.score, spans.selected)
     rows = (Guess(*row) for row in zip(*(column.tolist() for column in columns), strict=True))
     return [row for row in rows if row.selected or row.score >= LOWEST_SCORE]
 
 
-TASK = Sponsors()
+TASK, PROMOTIONS = Sponsors(), Promotions()

@@ -1,121 +1,201 @@
-"""Finds which of the user's brands a read names, however speech recognition spelled it."""
+"""Says whose an ad is, from its words, and where brands are mentioned."""
 
-import re
-import unicodedata
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
-from rapidfuzz import process
-from rapidfuzz.distance import Levenshtein
+from adpipe.tasks.sponsors.breaks import cuts_in
+from adpipe.tasks.sponsors.candidates import Ad
+from adpipe.tasks.sponsors.gazetteer import (
+    SHORT_NAME,
+    Advertiser,
+    Gazetteer,
+    Match,
+    bare_letters,
+    shipped_advertisers,
+    with_listed,
+)
+from adpipe.tasks.sponsors.name_model import PAID, Candidate, Speech, likeliest, shipped_model
+from adpipe.tasks.sponsors.offers import address_in, code_in, endings
+from adpipe.tasks.sponsors.wording import (
+    Token,
+    cue_after,
+    cue_before,
+    letters_of,
+    sound_of,
+    tokenise,
+)
 
-MOST_WORDS = 12  # "n o r d v p n" is seven
-# Most everyday words that are also brands are this short (Honey, Target), and so are most words
-# that differ from a brand by one sound.
-SHORT_NAME = 6
-ONE_SLIP_FROM, TWO_SLIPS_FROM = 8, 13  # letters in a name
-
-_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[\u0900-\u0963])+|[&+]")
-_UNSAID = re.compile(r"[\u0300-\u036f™®©]|['’]")
-_SPOKEN = {"&": "and", "+": "plus", "dot": "", "vee": "v", "pee": "p", "en": "n", "dee": "d"} | {
-    word: str(digit)
-    for digit, word in enumerate("zero one two three four five six seven eight nine".split())  # noqa: SIM905
-}
-_ALIKE = {"ph": "f", "th": "d", "ee": "i", "c": "k", "q": "k", "x": "ks", "z": "s", "y": "i"}
-_SPELLING = re.compile("(?!^th)(?:" + "|".join(_ALIKE) + ")")  # "the ..." starts too much
-_DOUBLED = re.compile(r"([a-z])\1+")
-_INTRODUCES = frozenset({"by", "from", "to", "at", "with", "thanks", "sponsor", "try", "visit"})
+# Chances that a name is the advertiser's: to be given, and to pass over a brand of the user's.
+LIKELY, SURE = 0.5, 0.75
 
 
-class _Mention(NamedTuple):
+class Offer(NamedTuple):
+    brand: str | None = None
+    industry: str | None = None
+    code: str | None = None
+    url: str | None = None
+
+
+class Mention(NamedTuple):
     brand: str
-    words: int
-    exact: bool
+    first: int  # words
+    stop: int
+    score: float  # set by rule, not fitted; from 0.5 up it is probably the brand
 
 
-class BrandMatcher:
-    def __init__(self, brands: Mapping[str, Sequence[str]]) -> None:
-        """`brands` maps each name to its aliases."""
-        spellings = [(name, name) for name in brands]
-        spellings += [(alias, name) for name, aliases in brands.items() for alias in aliases]
-        self._by_words: dict[tuple[str, ...], str] = {}
-        self._by_letters: dict[str, str] = {}
-        self._by_sound: dict[str, str] = {}
-        self._long_sounds: dict[str, list[str]] = defaultdict(list)  # by their first letter
-        for spelling, name in spellings:
-            words = tuple(map(_spoken, _words(spelling)))
-            letters = "".join(words)
-            self._by_words.setdefault(words, name)
-            self._by_letters.setdefault(letters, name)
-            if len(letters) >= SHORT_NAME:
-                self._by_sound.setdefault(sound := _sound(letters), name)
-                if len(letters) >= ONE_SLIP_FROM:
-                    self._long_sounds[sound[0]].append(sound)
-        self._longest = max(map(len, self._by_letters), default=0) + 2
+class Brands:
+    """Built once. `listed` maps each of the user's names to its aliases."""
 
-    def __call__(self, text: str) -> str | None:
-        """The brand that is named most often; of equals, the first."""
-        written = _words(text)
-        words = list(map(_spoken, written))
+    def __init__(
+        self,
+        listed: Mapping[str, Sequence[str]] | None = None,
+        advertisers: Sequence[Advertiser] | None = None,
+    ) -> None:
+        others = shipped_advertisers() if advertisers is None else advertisers
+        own, others = with_listed(listed, others) if listed else ([], others)
+        self.listed = Gazetteer(own) if own else None
+        self.known = Gazetteer([*own, *others])
+        self.model = shipped_model()
+
+    def video(self, words: Sequence[str]) -> "VideoBrands":
+        return VideoBrands(self, words)
+
+    def advertiser(self, name: str) -> Advertiser:
+        listed = self.listed.get(name) if self.listed else None
+        return listed or self.known.get(name) or Advertiser(name)
+
+    def brand_key(self, name: str) -> str:
+        """Equal for the spellings and aliases of one brand."""
+        letters = bare_letters(self.advertiser(name).name) or name
+        return sound_of(letters) if len(letters) >= SHORT_NAME else letters
+
+    def industry_of(self, name: str) -> str | None:
+        return self.advertiser(name).industry
+
+
+class VideoBrands:
+    """Spans are slices of the video's words."""
+
+    def __init__(self, brands: Brands, words: Sequence[str]) -> None:
+        self._brands = brands
+        self._speech = Speech(words, brands.model.lexicon)
+
+    def offer(self, span: slice, screen: Sequence[str] = ()) -> Offer:
+        """`screen` has the lines of text that are shown meanwhile."""
+        ad = Ad(self._speech, self._speech.within(span), screen)
+        shown = Speech([f"{line} ," for line in screen], self._speech.lexicon)
+        brand = self._brand(ad) or self._shown_brand(shown)
+        known = self._brands.advertiser(brand or "")
+        # What is shown is spelled right, but small print has other people's addresses too.
+        urls = [
+            url for t in (shown.tokens, ad.tokens) if (url := address_in(t, brand, known.aliases))
+        ]
+        own = [url for url in urls if brand and bare_letters(brand) in letters_of(url)]
+        url = max(own or urls[-1:], key=lambda url: "/" in url, default=None)
+        return Offer(brand, known.industry, code_in(shown.tokens) or code_in(ad.tokens), url)
+
+    def mentions(self, named: Iterable[str] = ()) -> list[Mention]:
+        """In order, of known brands and of those in `named`, which this video's ads are for."""
+        tokens, lows = self._speech.tokens, self._speech.lows
+        advertised = {name: self._brands.advertiser(name) for name in named}
+        matches = list(self._brands.known.matches(tokens))
+        if advertised:
+            matches = [*Gazetteer(list(advertised.values())).matches(tokens), *matches]
+        names = {advertiser.name for advertiser in advertised.values()}
+        hosts = {first for first, _, _ in endings(tokens)}
+        found = []
+        for match in _apart(matches):
+            name, first, stop = match.advertiser.name, match.first, match.stop
+            paid = "sponsor" in (cue_before(lows, first), cue_after(lows, stop)) or stop in hosts
+            score = 0.95 if paid else self._mention_score(match, name in names)
+            found.append(Mention(name, tokens[first].word, tokens[stop - 1].word + 1, score))
+        return found
+
+    def advertisers(self, span: slice) -> list[slice]:
+        """The span, parted where the advertiser changes."""
+        speech, brands = self._speech, self._brands
+        cuts = cuts_in(speech, speech.within(span), brands.known, brands.model.weights)
+        first, stop, _ = span.indices(speech.words)
+        starts = sorted({first, *(speech.tokens[cut].word for cut in cuts)})
+        return [slice(*edges) for edges in pairwise([*starts, stop])]
+
+    def _brand(self, ad: Ad) -> str | None:
+        best, chance = self._best(ad)
+        listed = self._most_said(ad.tokens)
+        if listed and not (best and chance >= SURE and self._is_another(best, listed)):
+            return listed
+        return self._brands.advertiser(best.name).name if best and chance >= LIKELY else None
+
+    def _is_another(self, best: Candidate, listed: str) -> bool:
+        """An ad that says who paid for it may name one of the user's brands in passing."""
+        own = self._brands.listed
+        is_listed = own and (own.get(best.name) or any(own.slips(tokenise(best.name.split()))))
+        alike = bare_letters(listed) in letters_of(best.name)
+        return bool(best.cues.keys() & PAID) and not is_listed and not alike
+
+    def _most_said(self, tokens: Sequence[Token]) -> str | None:
+        """Of the user's brands; of equals, the first."""
+        if not (listed := self._brands.listed):
+            return None
+        lows = [token.low for token in tokens]
+        spelled = list(listed.matches(tokens))
+        taken = {at for match in spelled for at in range(match.first, match.stop)}
+        slips = [m for m in listed.slips(tokens) if taken.isdisjoint(range(m.first, m.stop))]
         votes: Counter[str] = Counter()
-        index = 0
-        while index < len(words):
-            mention = self._mention(words[index : index + MOST_WORDS])
-            if mention:
-                everyday = mention.words == 1 and _may_be_everyday(written, index)
-                votes[mention.brand] += 1 if everyday else 4 if mention.exact else 3
-            index += mention.words if mention else 1
+        for match in _apart(spelled + slips):
+            word = tokens[match.first].text
+            short = match.stop - match.first == 1 and len(word) <= SHORT_NAME
+            everyday = short and word.isalpha() and word.islower()
+            everyday = everyday and not (match.first and cue_before([lows[match.first - 1]], 1))
+            votes[match.advertiser.name] += 1 if everyday else 4 if match.exact else 3
         return next((brand for brand, count in votes.most_common(1) if count >= 3), None)
 
-    def _mention(self, words: list[str]) -> _Mention | None:
-        """The longest name that these words begin with."""
-        runs = [words[:count] for count in range(len(words), 0, -1)]
-        runs = [run for run in runs if run[0] and len("".join(run)) <= self._longest]
-        for exact, find in ((True, self._spelled), (False, self._sounded)):
-            for run in runs:
-                if brand := find(run):
-                    return _Mention(brand, len(run), exact)
-        return None
+    def _shown_brand(self, shown: Speech) -> str | None:
+        """With no name in the speech: the known brand that is shown most, or else an address's."""
+        hosts = {first for first, _, _ in endings(shown.tokens)}
+        lengths = Counter(token.word for token in shown.tokens)
+        votes: Counter[str] = Counter()
+        for match in _apart(self._brands.known.matches(shown.tokens)):
+            alone = match.stop - match.first == lengths[shown.tokens[match.first].word]
+            weight = alone + 3 * (match.stop in hosts) + (not _is_ordinary(shown, match))
+            # One everyday word on a line of its own may be a slogan.
+            if match.exact and weight > match.advertiser.everyday:
+                votes[match.advertiser.name] += weight
+        ranked = [*votes.most_common(2), ("", 0)]
+        if votes and ranked[0][1] > ranked[1][1]:
+            return ranked[0][0]
+        best, chance = self._best(Ad(shown, range(len(shown.tokens))))
+        return best.name if best and chance >= LIKELY and best.cues.keys() & PAID else None
 
-    def _spelled(self, words: list[str]) -> str | None:
-        letters = "".join(words)
-        # Short names arise by chance from neighbours: "go at" is not Goat, but "h p" is HP.
-        if len(letters) >= SHORT_NAME or len(words) == 1 or min(map(len, words[1:])) <= 1:
-            return self._by_letters.get(letters)
-        return self._by_words.get(tuple(words))
+    def _best(self, ad: Ad) -> tuple[Candidate | None, float]:
+        return likeliest(ad.candidates(self._brands.known), self._brands.model.weights)
 
-    def _sounded(self, words: list[str]) -> str | None:
-        letters = "".join(words)
-        if len(letters) < SHORT_NAME:
-            return None
-        sound = _sound(letters)
-        if brand := self._by_sound.get(sound) or self._by_sound.get(sound.removesuffix("s")):
-            return brand
-        near = process.extractOne(
-            sound,
-            self._long_sounds.get(sound[0], ()),
-            scorer=Levenshtein.distance,
-            score_cutoff=2 if len(letters) >= TWO_SLIPS_FROM else 1,
-        )
-        return self._by_sound[near[0]] if near else None
+    def _mention_score(self, match: Match, advertised: bool) -> float:
+        first = self._speech.tokens[match.first]
+        capital = match.first > 0 and not first.starts_sentence and first.text != first.text.lower()
+        if not match.exact:
+            return 0.7 if advertised else 0.2
+        if _is_ordinary(self._speech, match):
+            return round(0.15 + 0.3 * capital + 0.3 * advertised, 2)
+        return 0.9 if capital or advertised else 0.7
 
 
-def _words(text: str) -> list[str]:
-    bare = _UNSAID.sub("", unicodedata.normalize("NFD", text))
-    return _WORD.findall(unicodedata.normalize("NFKC", bare))
+def _is_ordinary(speech: Speech, match: Match) -> bool:
+    """Whether these words might well be said with no brand in mind."""
+    run, name = speech.tokens[match.first : match.stop], match.advertiser.name
+    short = sum(len(token.letters) for token in run) <= (2 if run[0].unspaced else 3)
+    familiar = all(token.low in speech.lexicon.commonness for token in run)
+    respelled = [token.letters for token in run] != [t.letters for t in tokenise(name.split())]
+    abbreviation = short and name.isupper() and run[0].text == name
+    return match.advertiser.everyday or (short and not abbreviation) or (familiar and respelled)
 
 
-def _spoken(word: str) -> str:
-    return _SPOKEN.get(word.casefold(), word.casefold())
-
-
-def _sound(letters: str) -> str:
-    return _DOUBLED.sub(r"\1", _SPELLING.sub(lambda match: _ALIKE[match[0]], letters))
-
-
-def _may_be_everyday(words: list[str], index: int) -> bool:
-    """Such a word must be said three times to count."""
-    word = words[index]
-    introduced = index > 0 and words[index - 1].lower() in _INTRODUCES
-    return len(word) <= SHORT_NAME and word.isalpha() and word.islower() and not introduced
+def _apart(matches: Iterable[Match]) -> Iterator[Match]:
+    """In order, and not overlapping: of those that start together, the longest exact one."""
+    taken_until = 0
+    for match in sorted(matches, key=lambda m: (m.first, not m.exact, -m.stop)):
+        if match.first >= taken_until:
+            taken_until = match.stop
+            yield match

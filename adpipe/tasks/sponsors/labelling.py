@@ -1,19 +1,21 @@
-"""Turns one video's features into its rows of `sponsors` and `transcripts`."""
+"""Turns one video's features into its promotions, paid breaks, brands and transcript."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from adpipe.encoders.text_languages import TELLING_BYTES, readable_share, word_languages
-from adpipe.media.sentences import lines, said_between
+from adpipe.inputs.video_truth import BREAK_GAP_S
+from adpipe.media.sentences import lines
 from adpipe.models.model import Predictor, SponsorPrediction, load_predictor
 from adpipe.runtimes.network import Device
 from adpipe.store.feature_rows import FeatureRows
-from adpipe.store.models import ModelFolder
+from adpipe.store.models import ModelCard, ModelFolder
 from adpipe.store.tables import LOWEST_SCORE
-from adpipe.tasks.sponsors.brands import BrandMatcher
+from adpipe.tasks.sponsors.advertising import Advertising
+from adpipe.tasks.sponsors.brands import Brands
+from adpipe.tasks.sponsors.rows import Promotion, Sponsor, SponsorRows, TranscriptLine
 
 # With less text than this, in all or for each minute, finding no read proves nothing.
 FEWEST_BYTES = 40
@@ -21,32 +23,6 @@ FEWEST_BYTES_A_MINUTE = 15
 # Shares of words that the encoder can read: of a video or a span, and of a video in one language.
 _MOSTLY, _THROUGHOUT = 0.5, 0.9
 _PICTURES_AND_SOUND = ("frames", "siglip", "mel")
-
-
-@dataclass(frozen=True, slots=True)
-class Sponsor:
-    start_s: float
-    end_s: float
-    score: float
-    selected: bool
-    text: str = ""
-    brand: str | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class TranscriptLine:
-    start_s: float
-    end_s: float
-    text: str
-    language: str | None
-    source: str  # "captions", "subtitles" or "speech"
-
-
-@dataclass(frozen=True)
-class SponsorRows:
-    sponsor_status: str = "not_run"  # or "checked", "no_text" or "unsupported_language"
-    sponsors: list[Sponsor] = field(default_factory=list)
-    transcripts: list[TranscriptLine] = field(default_factory=list)
 
 
 class SponsorLabeller:
@@ -57,11 +33,31 @@ class SponsorLabeller:
     ) -> None:
         self._model = model
         self._device = device
-        self._brand_in = BrandMatcher(brands) if brands else None
+        self._brands = Brands(brands)
+        self._parts_breaks = knows_promotions(model.card)
 
     def __call__(self, features: Mapping[str, FeatureRows]) -> SponsorRows:
         transcript = features.get("transcript", FeatureRows())
-        languages, duration_s = word_languages(transcript), _duration_s(features)
+        languages = word_languages(transcript)
+        status, found = self._spoken(features, languages)
+        advertising = Advertising(self._brands, features)
+        if self._parts_breaks:
+            found = [ad for spoken in found for ad in advertising.parted(spoken)]
+        ads = [advertising.named(ad) for ad in found]
+        return SponsorRows(
+            status,
+            sponsors=_breaks(ads, advertising, BREAK_GAP_S if self._parts_breaks else 0),
+            transcripts=_lines(transcript, languages),
+            promotions=ads,
+            brands=advertising.brands(ads),
+            sponsor_evidence="words" if status == "checked" else None,
+        )
+
+    def _spoken(
+        self, features: Mapping[str, FeatureRows], languages: Sequence[str | None]
+    ) -> tuple[str, list[Promotion]]:
+        """The status that the model's inputs earn, and its breaks where they can be trusted."""
+        transcript, duration_s = features.get("transcript", FeatureRows()), _duration_s(features)
         # Speech with one `language` was stored by 0.1.0, and has that of its last five minutes.
         misnamed = transcript.notes.get("source") == "speech" and "language" in transcript.notes
         stated = [None] * len(transcript) if misnamed and duration_s > 300 else languages
@@ -81,10 +77,9 @@ class SponsorLabeller:
             status = "checked"
         elif status == "no_text":
             spans = []
-        sponsors = [self._described(span, transcript) for span in spans]
-        return SponsorRows(status, sponsors, _lines(transcript, languages))
+        return status, spans
 
-    def _find(self, features: Mapping[str, FeatureRows], duration_s: float) -> list[Sponsor]:
+    def _find(self, features: Mapping[str, FeatureRows], duration_s: float) -> list[Promotion]:
         has_input = any(features.get(name) for name in self._model.card.features)
         return list(_spans(self._predict(features), duration_s)) if has_input else []
 
@@ -93,9 +88,30 @@ class SponsorLabeller:
         """Loaded on first need: videos with nothing to go on never pay for it."""
         return load_predictor(self._model, self._device)
 
-    def _described(self, span: Sponsor, transcript: FeatureRows) -> Sponsor:
-        text = said_between(transcript, span.start_s, span.end_s)
-        return replace(span, text=text, brand=self._brand_in(text) if self._brand_in else None)
+
+def knows_promotions(card: ModelCard) -> bool:
+    """Any other model gives one `sponsor` `read` for each of its spans."""
+    return "commercials" in card.settings
+
+
+def _breaks(ads: Sequence[Promotion], advertising: Advertising, gap_s: float) -> list[Sponsor]:
+    """The paid ads, in order; those selected are joined where they are under `gap_s` apart."""
+    groups: list[list[Promotion]] = []
+    latest: list[Promotion] = []
+    for ad in (ad for ad in ads if ad.category == "sponsor"):
+        if ad.selected and latest and ad.start_s < latest[-1].end_s + gap_s:
+            latest.append(ad)
+        else:
+            groups.append([ad])
+            latest = groups[-1] if ad.selected else latest
+
+    def as_break(group: Sequence[Promotion]) -> Sponsor:
+        start_s, end_s, brands = group[0].start_s, group[-1].end_s, {ad.brand for ad in group}
+        score, text = max(ad.score for ad in group), advertising.text(start_s, end_s)
+        brand = brands.pop() if len(brands) == 1 else None
+        return Sponsor(start_s, end_s, score, group[0].selected, text, brand)
+
+    return [as_break(group) for group in groups]
 
 
 def _duration_s(features: Mapping[str, FeatureRows]) -> float:
@@ -114,7 +130,7 @@ def _text_status(transcript: FeatureRows, readable: float, duration_s: float) ->
 
 
 def _is_readable(
-    span: Sponsor, transcript: FeatureRows, languages: Sequence[str | None], if_wordless: bool
+    span: Promotion, transcript: FeatureRows, languages: Sequence[str | None], if_wordless: bool
 ) -> bool:
     """A span with too few words to show their language gets `if_wordless`."""
     inside = slice(*np.searchsorted(transcript.start_s, [span.start_s, span.end_s]))
@@ -124,16 +140,21 @@ def _is_readable(
     return readable_share(words, languages[inside]) >= _MOSTLY
 
 
-def _spans(found: SponsorPrediction, duration_s: float) -> Iterator[Sponsor]:
+def _spans(found: SponsorPrediction, duration_s: float) -> Iterator[Promotion]:
     """In order of time, and inside the file. Selected spans do not overlap."""
     starts_s, ends_s = np.clip(np.round([found.start_s, found.end_s], 3), 0, duration_s).tolist()
-    spans = zip(starts_s, ends_s, found.score.tolist(), found.selected.tolist(), strict=True)
+    categories = np.broadcast_to(found.category, len(starts_s)).tolist()
+    forms = np.where(np.broadcast_to(found.commercial, len(starts_s)), "commercial", "read")
+    columns = found.score.tolist(), found.selected.tolist(), categories, forms.tolist()
+    spans = zip(starts_s, ends_s, *columns, strict=True)
     taken_until_s = 0.0
-    for start_s, end_s, score, selected in sorted(spans):
+    for start_s, end_s, score, selected, category, form in sorted(spans):
         if selected:
             start_s, taken_until_s = max(start_s, taken_until_s), max(end_s, taken_until_s)
         if end_s > start_s and (selected or score >= LOWEST_SCORE):
-            yield Sponsor(start_s, end_s, score, selected)
+            yield Promotion(
+                start_s, end_s, category, form, score=score, selected=selected, evidence=["speech"]
+            )
 
 
 def _lines(transcript: FeatureRows, languages: Sequence[str | None]) -> list[TranscriptLine]:

@@ -1,0 +1,68 @@
+"""Parts a break of back-to-back ads by advertiser."""
+
+import math
+from collections.abc import Iterator, Mapping
+
+from rapidfuzz import fuzz
+
+from adpipe.tasks.sponsors.candidates import Ad
+from adpipe.tasks.sponsors.gazetteer import Gazetteer
+from adpipe.tasks.sponsors.name_model import PAID, Place, Speech, likeliest
+from adpipe.tasks.sponsors.offers import endings
+from adpipe.tasks.sponsors.wording import WORDS, cue_before, letters_of, sound_of
+
+FEWEST_TOKENS = 4  # in one ad
+LEAD_IN = 7  # tokens, as in "this episode is brought to you by"
+# The least logit of an advertiser in the whole break, and its least chance in its own part.
+LEAST_LOGIT, LEAST_CHANCE = -2.0, 0.45
+
+
+def cuts_in(
+    speech: Speech, inside: range, gazetteer: Gazetteer, weights: Mapping[str, float]
+) -> Iterator[int]:
+    """A cut lies between two likely advertisers, of which neither is named beyond it."""
+
+    def sound_of_advertiser(part: range) -> str:
+        best, chance = likeliest(Ad(speech, part).candidates(gazetteer), weights)
+        likely = chance >= LEAST_CHANCE and len(part) >= FEWEST_TOKENS
+        return sound_of(letters_of(best.name)) if best and likely else ""
+
+    extents, start = _extents(speech, inside, gazetteer, weights), inside.start
+    for at in range(1, len(extents)):
+        cut = _seam(speech, extents[at - 1][1], extents[at][0])
+        until = extents[at + 1][0] if at + 1 < len(extents) else inside.stop
+        one, other = sound_of_advertiser(range(start, cut)), sound_of_advertiser(range(cut, until))
+        if one and other and fuzz.partial_ratio(one, other) < 70:
+            yield cut
+            start = cut
+
+
+def _extents(
+    speech: Speech, inside: range, gazetteer: Gazetteer, weights: Mapping[str, float]
+) -> list[Place]:
+    """From each advertiser's first name to its last. A likelier one hides those that it meets."""
+    kept: list[Place] = []
+    for one in sorted(Ad(speech, inside).candidates(gazetteer), key=lambda c: -c.logit(weights)):
+        first, stop = inside.start + one.places[0][0], inside.start + one.places[-1][1]
+        stressed = one.cues.keys() & PAID or len(one.places) > 1 or first < inside.start + 3
+        apart = all(stop + 1 < before or after + 1 < first for before, after in kept)
+        if stressed and apart and one.logit(weights) > LEAST_LOGIT:
+            kept.append((first, stop))
+    return sorted(kept)
+
+
+def _seam(speech: Speech, after: int, before: int) -> int:
+    """Where the next ad starts, between the last name of one and the first of the next."""
+    tokens, lows = speech.tokens, speech.lows
+    ends = [after + 1 + stop for _, _, stop in endings(tokens[after - 1 : before])]
+    ends += [at + 1 for at in range(after, before) if lows[at] in WORDS["closing"]]
+    expected = max(ends, default=(after + 2 * before) // 3)
+    if cue := cue_before(lows, before):
+        expected = {"sponsor": before - LEAD_IN, "thanks": before - 2}.get(cue, expected)
+
+    def merit(at: int) -> float:
+        opens = lows[at] in WORDS["opening"] and lows[at - 1] not in WORDS["opening"]
+        marks = 3 * tokens[at].starts_sentence + opens + (lows[at - 1] in WORDS["closing"])
+        return marks - math.log1p(abs(at - expected) / 3)
+
+    return max(range(after, before + 1), key=merit)
