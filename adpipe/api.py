@@ -24,7 +24,7 @@ from adpipe.store.index import CatalogIndex
 from adpipe.store.location import Location
 from adpipe.tasks import get_task
 from adpipe.tasks.scenes.labelling import Segment, Shot, Tag
-from adpipe.tasks.sponsors.labelling import Brand, Promotion, Sponsor, TranscriptLine
+from adpipe.tasks.sponsors.rows import Brand, Promotion, Sponsor, TranscriptLine
 from adpipe.tasks.tables import open_tables
 
 Path = str | os.PathLike[str]

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from adpipe.inputs.file_names import CAPTION_EXTENSIONS, extension
 from adpipe.store.tables import SHARDS, Tables
-from adpipe.tasks.sponsors.labelling import Promotion, Sponsor
+from adpipe.tasks.sponsors.rows import Promotion, Sponsor
 
 _FACTS = (
     "video_id", "uri", "status", "error", "warning", "duration_s", "width", "height",

@@ -10,7 +10,7 @@ from adpipe.metrics.scenes import IOU_THRESHOLDS, SceneGuesses, score_scenes
 from adpipe.metrics.sponsors import score_sponsors
 from adpipe.metrics.timeline import Scene, Span, iou
 from adpipe.tasks.scenes.labelling import SceneRows, Segment, Tag
-from adpipe.tasks.sponsors.labelling import Sponsor
+from adpipe.tasks.sponsors.rows import Sponsor
 
 
 def guessed(*rows):

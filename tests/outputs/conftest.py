@@ -9,7 +9,7 @@ from adpipe.outputs.report import write_report
 from adpipe.outputs.skip_server import SkipServer
 from adpipe.outputs.sponsorblock import SkipIndex
 from adpipe.store.location import Location
-from adpipe.tasks.sponsors.labelling import Sponsor
+from adpipe.tasks.sponsors.rows import Sponsor
 from adpipe.tasks.tables import open_tables
 from tests.outputs.tables import AD, BROKEN, CLEAN, MARKUP, TALK, Labelled, write_tables
 from tests.videos import make_video, shot_picture

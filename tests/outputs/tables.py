@@ -12,7 +12,7 @@ from adpipe.store.formats import digest
 from adpipe.store.location import Location
 from adpipe.store.tables import SHARDS, new_marker, shard_of
 from adpipe.tasks.scenes.labelling import Segment, Shot, Tag
-from adpipe.tasks.sponsors.labelling import Sponsor, TranscriptLine
+from adpipe.tasks.sponsors.rows import Sponsor, TranscriptLine
 from adpipe.tasks.tables import open_tables
 from tests.catalogs import SCHEMAS
 

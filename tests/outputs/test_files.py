@@ -14,7 +14,7 @@ from adpipe.outputs.exports.writing import file_names
 from adpipe.outputs.folder import write_folder
 from adpipe.outputs.media_links import MediaLinks
 from adpipe.store.location import Location
-from adpipe.tasks.sponsors.labelling import Sponsor
+from adpipe.tasks.sponsors.rows import Sponsor
 
 PIECES = ["a", "A", ".", "..", "/", "../", "\\", ".mp4", ".mkv", ".edl", "s3://", "\0", "长" * 90]
 IDS = st.lists(st.sampled_from(PIECES), min_size=1, max_size=7).map("".join)

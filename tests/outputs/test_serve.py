@@ -15,7 +15,7 @@ import pytest
 from adpipe.outputs.sponsorblock import SkipIndex, hash_of
 from adpipe.store.location import Location
 from adpipe.store.tables import shard_of
-from adpipe.tasks.sponsors.labelling import Sponsor
+from adpipe.tasks.sponsors.rows import Sponsor
 from adpipe.tasks.tables import open_tables
 from tests.outputs.tables import Labelled, write_tables
 

@@ -11,7 +11,7 @@ from adpipe.store.formats import digest
 from adpipe.store.location import Location
 from adpipe.store.models import ModelCard, ModelFolder
 from adpipe.store.tables import new_marker
-from adpipe.tasks.sponsors.labelling import Sponsor
+from adpipe.tasks.sponsors.rows import Sponsor
 from adpipe.tasks.tables import open_tables
 from tests.outputs.tables import Labelled, write_tables
 
