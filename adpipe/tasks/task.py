@@ -103,7 +103,7 @@ class Task(ABC):
 
 def _column_type(hint: Any) -> pa.DataType:
     if get_origin(hint) is list:
-        return pa.list_(_column_type(get_args(hint)[0]))
+        return pa.list_(pa.field("element", _column_type(get_args(hint)[0])))  # as Parquet has it
     return _COLUMN_TYPES[(get_args(hint) or [hint])[0]]  # of `str | None`, the first
 
 

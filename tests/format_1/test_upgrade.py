@@ -9,7 +9,7 @@ import pytest
 import adpipe
 from tests.catalogs import SCHEMAS, make_clips, read_table, videos
 
-NEW_COLUMNS = ("adpipe_version", "scenes_licence", "sponsors_licence")
+NEW_COLUMNS = ("adpipe_version", "scenes_licence", "sponsors_licence", "sponsor_evidence")
 
 
 @pytest.fixture
@@ -18,7 +18,8 @@ def night(stored, run_json):
 
 
 def good_rows(stored):
-    rows = {name: read_table(stored / "tables", name) for name in SCHEMAS}
+    tables = stored / "tables"
+    rows = {name: read_table(tables, name) if (tables / name).exists() else [] for name in SCHEMAS}
     ok = (row for row in rows["videos"] if row["status"] == "ok")
     return rows | {"videos": [dict.fromkeys(NEW_COLUMNS) | row for row in ok]}
 
@@ -29,8 +30,8 @@ def test_the_first_night_adds_columns_and_tries_the_failed_file_once(stored, nig
     assert (first["skipped"], first["failed"], first["older"], first["done"]) == (6, 1, 6, 0)
     assert (second["failed"], second["failed_before"], second["runner"]) == (0, 1, None)
     assert good_rows(stored) == before
-    schemas = [pq.read_schema(part) for part in (stored / "tables/videos").iterdir()]
-    assert all(schema == SCHEMAS["videos"] for schema in schemas)
+    for name, schema in SCHEMAS.items():
+        assert {pq.read_schema(part) for part in (stored / "tables" / name).iterdir()} == {schema}
 
 
 def test_rows_stay_through_a_lost_index_a_touched_file_and_cleaning(stored, night, run_json):
@@ -58,10 +59,11 @@ def test_lost_videos_rows_come_back_with_no_decoding(stored, night):
 def test_new_choices_use_the_stored_features(stored, night):
     tags, captions = read_table(stored / "tables", "tags"), stored / "videos/clip-0.en.srt"
     captions.write_text(captions.read_text().replace("garden", "meadow"))
-    record = night("--brands", "none")
+    (stored / "brands.txt").write_text("Nord VPN Ltd, NordVPN, Nord VPN")
+    record = night("--brands", stored / "brands.txt")
     assert (record["done"], record["decoded"], record["older"]) == (6, 0, 6)
     assert read_table(stored / "tables", "tags") == tags
-    assert {row["brand"] for row in read_table(stored / "tables", "sponsors")} == {None}
+    assert {row["brand"] for row in read_table(stored / "tables", "sponsors")} == {"Nord VPN Ltd"}
     assert "meadow" in str(read_table(stored / "tables", "transcripts"))
     assert night("--model", stored / "models/scenes")["decoded"] == 0
     assert night()["done"] == 0

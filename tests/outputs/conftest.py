@@ -9,7 +9,7 @@ from adpipe.outputs.report import write_report
 from adpipe.outputs.skip_server import SkipServer
 from adpipe.outputs.sponsorblock import SkipIndex
 from adpipe.store.location import Location
-from adpipe.tasks.sponsors.rows import Sponsor
+from adpipe.tasks.sponsors.rows import Brand, Promotion, Sponsor
 from adpipe.tasks.tables import open_tables
 from tests.outputs.tables import AD, BROKEN, CLEAN, MARKUP, TALK, Labelled, write_tables
 from tests.videos import make_video, shot_picture
@@ -39,6 +39,12 @@ def sample(tmp_path_factory):
                 Sponsor(2.0, 5.0, 0.9, True, "brought to you by Acme", "Acme"),
                 Sponsor(10.0, 11.0, 0.05, False, "a passing remark"),
             ],
+            promotions=[
+                Promotion(
+                    2.0, 5.0, "sponsor", "mention", "Acme", "retail", "BIKES", "acme.com/bikes"
+                )
+            ],
+            brands=[Brand(4.5, 5.0, "Acme", "speech", 0.9, True)],
             lines=[(0.0, 2.0, "Hello there,"), (2.0, 5.0, "brought to you by Acme")],
             thumbnails=thumbnails,
         ),

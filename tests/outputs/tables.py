@@ -12,7 +12,7 @@ from adpipe.store.formats import digest
 from adpipe.store.location import Location
 from adpipe.store.tables import SHARDS, new_marker, shard_of
 from adpipe.tasks.scenes.labelling import Segment, Shot, Tag
-from adpipe.tasks.sponsors.rows import Sponsor, TranscriptLine
+from adpipe.tasks.sponsors.rows import Brand, Promotion, Sponsor, TranscriptLine
 from adpipe.tasks.tables import open_tables
 from tests.catalogs import SCHEMAS
 
@@ -32,6 +32,8 @@ class Labelled:
     duration_s: float | None = 12.0
     scenes: list = field(default_factory=list)  # (start, end, score, {tag: score})
     sponsors: list[Sponsor] = field(default_factory=list)
+    promotions: list[Promotion] = field(default_factory=list)
+    brands: list[Brand] = field(default_factory=list)
     lines: list = field(default_factory=list)  # (start, end, text)
     thumbnails: list[bytes] = field(default_factory=list)  # of shots of equal length
     facts: dict = field(default_factory=dict)  # other columns of `videos`
@@ -49,6 +51,8 @@ class Labelled:
                 for tag, score in tags.items()
             ],
             "sponsors": self.sponsors,
+            "promotions": self.promotions,
+            "brands": self.brands,
             "transcripts": [TranscriptLine(*line, "en", "captions") for line in self.lines],
         }
 
@@ -86,6 +90,7 @@ def _facts(video, catalog):
         "width": 160 if video.scenes else None,
         "height": 90 if video.scenes else None,
         "sponsor_status": "checked",
+        "sponsor_evidence": "words",
         "content_hash": digest(video.video_id),
         "shots_key": SHOTS_KEY,
         **video.facts,

@@ -18,14 +18,20 @@ def examples(language):
 @pytest.mark.parametrize("name", SCHEMAS)
 def test_every_column_is_described(name):
     section = PAGE.split(f"## `{name}`")[1].split("\n## ")[0]
-    described = re.findall(r"^\| `(\w+)` \| (\w+) \|", section, re.MULTILINE)
-    assert described == [(field.name, str(field.type).split("[")[0]) for field in SCHEMAS[name]]
+    described = re.findall(r"^\| `(\w+)` \| ([\w ]+) \|", section, re.MULTILINE)
+    types = [re.sub(r"\[.*|>", "", str(field.type)) for field in SCHEMAS[name]]
+    spelled = [kind.replace("<element:", " of") for kind in types]
+    assert described == list(zip(SCHEMAS[name].names, spelled, strict=True))
 
 
 def test_duckdb_queries(sample, monkeypatch):
     monkeypatch.chdir(sample.tables.parent)
     database = pytest.importorskip("duckdb").connect()
-    seconds, shares, on_screen, failed = (database.sql(sql).fetchall() for sql in examples("sql"))
+    answers = (database.sql(sql).fetchall() for sql in examples("sql"))
+    seconds, shares, on_screen, airtime, codes, exposure, failed = answers
+    assert airtime == [("Acme", "retail", 1, 3)]
+    assert codes == [("ads", "Acme", "BIKES", "acme.com/bikes")]
+    assert exposure == [("Acme", "speech", 1, 0.5)]
     assert seconds[0] == ("indoor", 15)
     assert (len(shares), dict(shares)[AD], dict(shares)[CLEAN]) == (4, 0.25, 0)
     assert on_screen == [("Acme", "indoor"), ("Acme", "室内")]

@@ -1,0 +1,99 @@
+"""From a model's spans to promotions, breaks and brands; and one spelling across a catalog."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from adpipe.models.model import SponsorPrediction
+from adpipe.runtimes.network import Device
+from adpipe.store.models import starter_model
+from adpipe.tasks.sponsors.labelling import SponsorLabeller
+from tests.catalogs import read_table
+from tests.passages import READ, TALK
+
+SECOND_READ = (
+    "This episode is also brought to you by Squarespace. With Squarespace you can build a website "
+    "in an afternoon. Go to squarespace dot com slash stone and use code STONE for ten percent off."
+)
+MERCH = "Our mugs and shirts are in the shop below."
+
+
+def labelled(spoken, passages, spans, knows_promotions=True):
+    """`spans` are the model's: the first passage, the one after the last, and the category."""
+    features, times_s = spoken(passages)
+    model = starter_model("sponsors")
+    labeller = SponsorLabeller(model, None, Device())
+    firsts, stops, categories = map(np.array, zip(*spans, strict=True))
+    ones = np.ones(len(spans))
+    found = SponsorPrediction(times_s[firsts], times_s[stops], 0.9 * ones, ones > 0)
+    labeller._predict = lambda _: replace(found, category=categories)
+    labeller._parts_breaks = knows_promotions
+    return labeller(features), times_s
+
+
+def test_a_break_is_parted_by_advertiser_and_names_neither(spoken):
+    passages = [TALK[0], READ, SECOND_READ, TALK[1], MERCH]
+    rows, times_s = labelled(spoken, passages, [(1, 3, "sponsor"), (4, 5, "selfpromo")])
+    first, second, own = rows.promotions
+    assert (first.brand, first.url, first.form) == ("NordVPN", "nordvpn.com/stone", "read")
+    assert (second.brand, second.code) == ("Squarespace", "STONE")
+    assert (second.url, second.industry) == (
+        "squarespace.com/stone",
+        "software and online services",
+    )
+    assert first.end_s == second.start_s == pytest.approx(times_s[2], abs=1)
+    assert (own.category, own.form, own.brand, own.text) == ("selfpromo", "mention", None, MERCH)
+    [paid] = rows.sponsors
+    assert (paid.start_s, paid.end_s, paid.brand) == (first.start_s, second.end_s, None)
+    assert paid.text == f"{READ} {SECOND_READ}"
+    assert rows.sponsor_evidence == "words"
+
+
+def test_an_older_model_gives_one_read_for_each_span(spoken):
+    passages = [READ, SECOND_READ, "Thanks, Audible.", TALK[0]]
+    rows, _ = labelled(spoken, passages, [(0, 2, "sponsor"), (2, 3, "sponsor")], False)
+    assert [(ad.category, ad.form) for ad in rows.promotions] == [("sponsor", "read")] * 2
+    assert [s.start_s for s in rows.sponsors] == [ad.start_s for ad in rows.promotions]
+
+
+def test_brands_are_listed_outside_ads_too(spoken):
+    aside = "I carried the stones down in my old Toyota, and had an apple."
+    rows, times_s = labelled(spoken, [aside, READ], [(1, 2, "sponsor")])
+    said = [row for row in rows.brands if row.selected]
+    assert [row.brand for row in said] == ["Toyota", *["NordVPN"] * 4]
+    assert said[0].end_s < times_s[1] < said[1].start_s
+
+
+def write_read(file, name):
+    read = READ.replace("Nord VPN", name).replace("nordvpn", name.lower())
+    cues = [
+        f"00:{n // 4:02}:{n % 4 * 15:02}.000 --> 00:{n // 4:02}:{n % 4 * 15 + 14:02}.900\n{text}"
+        for n, text in enumerate([*TALK, read, *TALK])
+    ]
+    file.write_text("\n\n".join(["WEBVTT", *cues]))
+
+
+def test_one_spelling_holds_until_its_cause_is_pruned(run_json, tmp_path):
+    catalog, tables = tmp_path / "captions", tmp_path / "tables"
+    catalog.mkdir()
+
+    def night(*flags):
+        run_json("label", catalog, "--out", tables, "--tasks", "sponsors", *flags)
+        rows = [
+            row for name in ("promotions", "sponsors", "brands") for row in read_table(tables, name)
+        ]
+        return {row["brand"] for row in rows if row["selected"]}
+
+    write_read(catalog / "a.en.vtt", "Korbiphex")
+    assert night() == {"Korbiphex"}
+    for name in "bc":
+        write_read(catalog / f"{name}.en.vtt", "Corbifex")
+    assert night() == night() == {"Corbifex"}
+    for name in "bc":
+        (catalog / f"{name}.en.vtt").unlink()
+    assert night("--prune") == {"Korbiphex"}
+
+    write_read(catalog / "b.en.vtt", "Corbifex")
+    (tmp_path / "brands.txt").write_text("CorbiFex")
+    assert night("--brands", tmp_path / "brands.txt") == {"CorbiFex"}
