@@ -24,7 +24,7 @@ import numpy as np
 from scipy import optimize, sparse
 
 from adpipe.media.captions import read_captions
-from adpipe.tasks.sponsors.brands import LIKELY, Brands
+from adpipe.tasks.sponsors.brands import Brands, is_likely
 from adpipe.tasks.sponsors.candidates import Ad
 from adpipe.tasks.sponsors.gazetteer import Gazetteer, shipped_advertisers
 from adpipe.tasks.sponsors.name_model import (
@@ -203,9 +203,8 @@ def print_brands(title, named):
     """`named` pairs each read with the name that it was given."""
     right = sum(bool(name) and plain(name) == plain(read.brand) for read, name in named)
     true, given = sum(bool(read.brand) for read, _ in named), sum(bool(name) for _, name in named)
-    print(
-        f"{title}: brand {right / max(true, 1):.2f} of {true}, precision {right / max(given, 1):.2f}"
-    )
+    recall, precision = right / max(true, 1), right / max(given, 1)
+    print(f"{title}: brand {recall:.2f} of {true}, precision {precision:.2f}")
 
 
 def print_named(title, found, weights_for, trained=()):
@@ -213,7 +212,7 @@ def print_named(title, found, weights_for, trained=()):
         groups = defaultdict(list)
         for read, candidates in examples:
             best, chance = likeliest(candidates, weights_for(read))
-            named = read, best.name if chance >= LIKELY else None
+            named = read, best.name if best and is_likely(best, chance) else None
             groups[read.source].append(named)
             if trained and plain(read.brand) not in trained:
                 groups["brands not in train"].append(named)
@@ -256,10 +255,8 @@ def print_mentions(brands, talk):
     for source, words in talk.items():
         began_s = time.process_time()
         likely = sum(mention.score >= 0.5 for mention in brands.video(words).mentions())
-        spent_s, size = time.process_time() - began_s, max(len(words), 1) / 10_000
-        print(
-            f"{source} talk, per 10,000 words: {likely / size:.0f} mentions, {spent_s / size:.2f} CPU s"
-        )
+        spent_s, size = time.process_time() - began_s, max(len(tokenise(words)), 1) / 10_000
+        print(f"{source}, 10,000 tokens: {likely / size:.0f} mentions, {spent_s / size:.2f} CPU s")
 
 
 def main():
@@ -269,14 +266,16 @@ def main():
     parser.add_argument("--dev", action="store_true")
     parser.add_argument("--fit", action="store_true")
     options = parser.parse_args()
-    reads, talk = captioned(options.data, "train")
     passages, written_talk = written(options.written)
     if options.dev:
-        brands, trained = Brands(), {plain(read.brand) for read in reads}
+        with (options.data / "sponsors/promotions-train.csv").open(encoding="utf-8") as file:
+            trained = {plain(row["brand"]) for row in csv.DictReader(file)}
+        brands = Brands()
         reads, talk = captioned(options.data, "dev")
         found = cases(reads, brands.model.lexicon)
         print_named("dev", found, lambda _: brands.model.weights, trained)
     else:
+        reads, talk = captioned(options.data, "train")
         lexicon = lexicon_of(talk, reads + passages, written_talk)
         found = cases(reads + passages, lexicon)
         weights, *folds = fit(learnable(found))

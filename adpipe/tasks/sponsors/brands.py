@@ -28,7 +28,7 @@ from adpipe.tasks.sponsors.wording import (
 )
 
 # Chances that a name is the advertiser's: to be given, and to pass over a brand of the user's.
-LIKELY, SURE = 0.5, 0.75
+LIKELY, SURE = 0.45, 0.75
 
 
 class Offer(NamedTuple):
@@ -126,7 +126,7 @@ class VideoBrands:
         listed = self._most_said(ad.tokens)
         if listed and not (best and chance >= SURE and self._is_another(best, listed)):
             return listed
-        return self._brands.advertiser(best.name).name if best and chance >= LIKELY else None
+        return self._brands.advertiser(best.name).name if best and is_likely(best, chance) else None
 
     def _is_another(self, best: Candidate, listed: str) -> bool:
         """An ad that says who paid for it may name one of the user's brands in passing."""
@@ -182,6 +182,12 @@ class VideoBrands:
         return 0.9 if capital or advertised else 0.7
 
 
+def is_likely(best: Candidate, chance: float) -> bool:
+    """Between "thanks to" and "for sponsoring" there is little doubt where a name ends."""
+    framed = "before-sponsor" in best.cues and "framed" in best.cues
+    return chance >= (LIKELY / 2 if framed else LIKELY)
+
+
 def _is_ordinary(speech: Speech, match: Match) -> bool:
     """Whether these words might well be said with no brand in mind."""
     run, name = speech.tokens[match.first : match.stop], match.advertiser.name
@@ -189,7 +195,9 @@ def _is_ordinary(speech: Speech, match: Match) -> bool:
     familiar = all(token.low in speech.lexicon.commonness for token in run)
     respelled = [token.letters for token in run] != [t.letters for t in tokenise(name.split())]
     abbreviation = short and name.isupper() and run[0].text == name
-    return match.advertiser.everyday or (short and not abbreviation) or (familiar and respelled)
+    joined = respelled and (familiar or len(letters_of(name)) < SHORT_NAME)
+    lower = speech.punctuated and run[0].text.islower() and not name[0].islower()
+    return match.advertiser.everyday or (short and not abbreviation) or joined or lower
 
 
 def _apart(matches: Iterable[Match]) -> Iterator[Match]:

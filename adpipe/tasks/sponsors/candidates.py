@@ -8,17 +8,25 @@ from itertools import pairwise
 from adpipe.tasks.sponsors.gazetteer import Advertiser, Gazetteer, Match
 from adpipe.tasks.sponsors.name_model import PAID, Candidate, Place, Speech, grams_of, units_of
 from adpipe.tasks.sponsors.offers import endings
-from adpipe.tasks.sponsors.wording import WORDS, Token, cue_after, cue_before, letters_of
+from adpipe.tasks.sponsors.wording import (
+    WORDS,
+    Token,
+    cue_after,
+    cue_before,
+    is_punctuated,
+    letters_of,
+)
 
 MOST_WORDS, MOST_CHARACTERS = 4, 9  # in a new name
 _STRESSED = {"after-thanks", "opens", "said2", "said3", "said4"}
+_GERMAN = {"und", "der", "die", "das", "ist", "mit", "fur", "von", "ein", "nicht"}
 _JOINING = {"and", "of", "de", "del", "do", "da", "und", "y", "e"}
 
 
 class Ad:
     def __init__(self, speech: Speech, inside: range, screen: Sequence[str] = ()) -> None:
         self.tokens = tokens = speech.tokens[inside.start : inside.stop]
-        self._speech = speech
+        self._speech, self._inside = speech, inside
         self._lows = lows = [token.low for token in tokens]
         # An ad's edge may have been put just after its cue.
         lead = min(inside.start, 4)
@@ -36,8 +44,10 @@ class Ad:
         self._codes = {at + n for at in range(len(lows)) if (n := WORDS["code"].starting(lows, at))}
         self._capital = [token.text != token.text.lower() for token in tokens]
         self._style = "plain"
-        if sum(token.after_pause for token in tokens) > len(tokens) / 40:
+        if is_punctuated(tokens):
             self._style = "cased" if sum(self._capital) < 0.8 * len(tokens) else "plain"
+        if self._style == "cased" and len(_GERMAN.intersection(lows)) > 1:
+            self._style = "german"  # every noun has a capital
         if sum(token.unspaced for token in tokens) > len(tokens) / 2:
             self._style = "unspaced"
         self._grams = grams_of(lows)
@@ -112,6 +122,10 @@ class Ad:
     def _stands_out(self, letters: str, places: list[Place]) -> bool:
         first, stop = places[0]
         edges = self._lows[first], self._lows[stop - 1]
+        middle = (first + stop) // 2
+        doubled = len(letters) > 7 and self._lows[first:middle] == self._lows[middle:stop]
+        if doubled or "sponsor" in self._after[first + 1 : stop]:
+            return False
         if any(low in WORDS["stop"] and len(low) > 1 for low in edges):
             return stop - first > 1 and all(self._capital[first:stop])
         if self.tokens[first].unspaced and len(places) == 1:
@@ -164,6 +178,8 @@ class Ad:
             flags += [f"starts with {run[0]}", f"ends with {run[-1]}"]
         if self._introduces and not cues.keys() & {"after-sponsor", "before-sponsor"}:
             flags.append("unintroduced")
+        if any(at not in self._inside for at in self._speech.introduced.get(letters, ())):
+            flags.append("introduced elsewhere")
         if self._host_stops and "host" not in cues:
             flags.append("unaddressed")
         if len(places) > 1:
@@ -289,7 +305,7 @@ class Ad:
         form = max(forms, key=lambda form: (form != form.lower(), forms[form]))
         if form.endswith("'s") and (self._style == "plain" or len(set(map(str.lower, forms))) > 1):
             form = form[:-2]
-        if self._style == "cased" and form != form.lower():
+        if self._style in ("cased", "german") and form != form.lower():
             return form
         words = form.replace(" and ", " & ").split()
         if all(len(word) == 1 for word in words):

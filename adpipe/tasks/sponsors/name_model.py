@@ -11,7 +11,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from adpipe.tasks.sponsors.wording import Token, tokenise
+from adpipe.tasks.sponsors.wording import AFTER, BEFORE, Token, is_punctuated, tokenise
 
 MODEL_FILE = Path(__file__).with_name("naming.json")
 PAID = frozenset({"after-sponsor", "before-sponsor", "host"})  # cues that name an advertiser
@@ -67,6 +67,22 @@ class Speech:
     @cached_property
     def grams(self) -> Counter[tuple[str, ...]]:
         return grams_of(self.lows)
+
+    @cached_property
+    def punctuated(self) -> bool:
+        return is_punctuated(self.tokens)
+
+    @cached_property
+    def introduced(self) -> dict[str, list[int]]:
+        """Where the letters of each short run stand beside the wording of a sponsorship."""
+        runs = defaultdict(list)
+        for at in range(len(self.lows)):
+            edges = [(at, at + n) for n in (1, 2, 3) if BEFORE["sponsor"].ending(self.lows, at)]
+            if AFTER["sponsor"].starting(self.lows, at):
+                edges += [(at - n, at) for n in (1, 2, 3) if n <= at]
+            for first, stop in edges:
+                runs["".join(token.letters for token in self.tokens[first:stop])].append(first)
+        return dict(runs)
 
 
 def grams_of(lows: Sequence[str]) -> Counter[tuple[str, ...]]:

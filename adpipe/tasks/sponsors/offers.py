@@ -210,7 +210,7 @@ def _run(tokens: Sequence[Token], first: int, forced: bool = False) -> list[str]
     for at in range(first, min(first + 24, len(tokens))):
         token, following = tokens[at], tokens[at + 1 : at + 2]
         joined = " " not in token.gap
-        if not _is_latin(token) or token.low in "./%&+" or (parts and token.after_pause):
+        if not _is_latin(token) or token.low in ".&+" or (parts and token.after_pause):
             break
         number = token.low.isdigit() or token.low in _NUMBERS
         if parts and number and following and following[0].low in ("%", "percent", "off"):
@@ -227,9 +227,8 @@ def _run(tokens: Sequence[Token], first: int, forced: bool = False) -> list[str]
                 break
             if token.low in WORDS["stop"] and not spelled:
                 break
-        elif not parts and token.low in WORDS["stop"] and not (forced or _is_typed(token)):
-            if len(token.low) > 1 or not _spells_on(following, token):
-                break
+        elif not parts and not (forced or _may_open(token, following)):
+            break
         value = _NUMBERS.get(token.low)
         if value is not None and parts and tokens[at - 1].low in _TENS.split() and value < 10:
             parts[-1] = str(int(parts[-1]) + value)
@@ -240,6 +239,11 @@ def _run(tokens: Sequence[Token], first: int, forced: bool = False) -> list[str]
             parts.append("-" * hyphen + re.sub(r"(?<=\d)(?:th|st|nd|rd)$", "", token.low))
         words += len(token.low) > 1 and not number
     return parts
+
+
+def _may_open(token: Token, following: Sequence[Token]) -> bool:
+    spelled = len(token.low) == 1 and _spells_on(following, token)
+    return token.low not in WORDS["stop"] or _is_typed(token) or spelled
 
 
 def _spells_on(following: Sequence[Token], token: Token) -> bool:
@@ -280,4 +284,4 @@ def _is_typed(token: Token) -> bool:
 
 
 def _is_latin(token: Token) -> bool:
-    return token.low.isascii()
+    return token.low.isascii() and token.low not in ("/", "%")

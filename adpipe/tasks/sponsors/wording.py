@@ -70,6 +70,11 @@ def _parts(word: str) -> tuple[list[tuple[str, str, str, str]], str]:
     return parts, word[end:]
 
 
+def is_punctuated(tokens: Sequence[Token]) -> bool:
+    """Many automatic captions are not, and their capitals then mean little."""
+    return sum(token.after_pause for token in tokens) > len(tokens) / 40
+
+
 def letters_of(name: str) -> str:
     return "".join(part[2] for word in name.split() for part in _parts(word)[0])
 
