@@ -1,0 +1,142 @@
+"""Finds commercials from pictures: a semi-Markov model that parts shots into programme and spots.
+
+Every run of shots gets a score, a weighted sum of its cues. A way to part the video is as likely
+as the exponential of its spots' scores, and summing over all ways gives each run its chance.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+
+from adpipe.models.commercial_cues import FEATURES, run_cues
+from adpipe.models.model import SponsorPrediction
+from adpipe.store.feature_rows import FeatureRows
+
+WEIGHTS_FILE = Path(__file__).with_suffix(".safetensors")
+BREAK_COST = 2.0  # of leaving the programme: one spot after another costs nothing
+_LEAST_CHANCE = 0.02  # of a candidate's exact edges
+_WORDS_WEIGHT = 1.5  # not fitted: too little to make a spot of what does not look like one
+_NEARLY_ALL, _ONE_AD_S = 0.85, 65.0
+
+
+@dataclass(frozen=True, slots=True)
+class Spot:
+    start_s: float
+    end_s: float
+    score: float
+    selected: bool
+    evidence: tuple[str, ...] = ("picture",)
+
+
+@dataclass(frozen=True)
+class SpotModel:
+    phrases: Mapping[str, np.ndarray]  # embedded by SigLIP2, (phrases, width) for each group
+    weights: Mapping[str, float]  # by cue
+
+    def save(self, path: Path) -> None:
+        phrases = {name: v.astype(np.float16) for name, v in self.phrases.items()}
+        weights = {name: np.array([v], np.float32) for name, v in self.weights.items()}
+        safetensors.numpy.save_file(phrases | weights, path)
+
+    @staticmethod
+    @cache
+    def shipped() -> SpotModel:
+        stored = safetensors.numpy.load_file(WEIGHTS_FILE)
+        return SpotModel(
+            {name: rows.astype(np.float32) for name, rows in stored.items() if rows.ndim == 2},
+            {name: weight.item() for name, weight in stored.items() if weight.ndim == 1},
+        )
+
+
+def find_commercials(
+    features: Mapping[str, FeatureRows],
+    spoken: SponsorPrediction | None = None,
+    model: SpotModel | None = None,
+) -> list[Spot]:
+    """In order of time, and never overlapping. A score is the chance that it is advertising."""
+    if not all(features.get(name) for name in FEATURES):
+        return []
+    model, shots = model or SpotModel.shipped(), features["siglip"]
+    possible, cues = run_cues(features, model.phrases)
+    firsts, further = np.nonzero(possible)
+    heard = _heard(spoken, shots.start_s[firsts], shots.end_s[firsts + further])
+    scores = np.full(possible.shape, -np.inf)
+    scores[possible] = sum(weight * cues[name] for name, weight in model.weights.items())
+    scores[possible] += _WORDS_WEIGHT * heard
+    spots = _as_one_ad(_likeliest(run_chances(scores)[0], shots), shots)
+    heard = _heard(spoken, *np.reshape([(s.start_s, s.end_s) for s in spots], (-1, 2)).T)
+    return [
+        replace(spot, evidence=("speech", *spot.evidence)) if share > 0.25 else spot
+        for spot, share in zip(spots, heard, strict=True)
+    ]
+
+
+def run_chances(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each run's chance of being exactly one spot, and the log of the sum over all partings.
+
+    `scores` is a grid of runs, and may have a further axis of videos.
+    """
+    count, reach, *videos = scores.shape
+    # The partings of all that precedes a cut, by what ends there.
+    spot = np.full((count + reach + 1, *videos), -np.inf)
+    ready = np.empty((count, *videos))
+    programme = np.zeros(videos)
+    for cut in range(count):
+        ready[cut] = np.logaddexp(programme - BREAK_COST, spot[cut])
+        programme = np.logaddexp(programme, spot[cut])
+        ends = slice(cut + 1, cut + 1 + reach)
+        spot[ends] = np.logaddexp(spot[ends], ready[cut] + scores[cut])
+    total = np.logaddexp(programme, spot[count])
+    # The partings of all that follows it.
+    spot, programme, chances = np.zeros_like(spot), np.zeros(videos), np.empty(scores.shape)
+    for cut in reversed(range(count)):
+        onward = scores[cut] + spot[cut + 1 : cut + 1 + reach]
+        chances[cut] = np.exp(ready[cut] + onward - total)
+        begun = np.logaddexp.reduce(onward)
+        spot[cut] = np.logaddexp(programme, begun)
+        programme = np.logaddexp(programme, begun - BREAK_COST)
+    return chances, total
+
+
+def _likeliest(chances: np.ndarray, shots: FeatureRows) -> list[Spot]:
+    """The likeliest runs first. Doubt about a spot's edges does not lower its score."""
+    firsts, further = np.nonzero(chances > 1e-4)
+    afters, likely = firsts + further + 1, chances[firsts, further]
+    begun, ended = (np.bincount(cuts, likely, len(shots) + 1) for cuts in (firsts, afters))
+    in_a_spot, lengths_s = (begun - ended).cumsum().clip(0, 1), shots.end_s - shots.start_s
+    spots, taken = [], np.zeros(len(shots), bool)
+    for run in np.argsort(-likely, kind="stable")[: np.sum(likely >= _LEAST_CHANCE)]:
+        held = slice(firsts[run], afters[run])
+        if not taken[held].any():
+            taken[held] = True
+            score = float(np.average(in_a_spot[held], weights=lengths_s[held]))
+            start_s, end_s = shots.start_s[held.start], shots.end_s[held.stop - 1]
+            spots.append(Spot(float(start_s), float(end_s), score, score >= 0.5))
+    return sorted(spots, key=lambda spot: spot.start_s)
+
+
+def _as_one_ad(spots: list[Spot], shots: FeatureRows) -> list[Spot]:
+    """A video that is little but one spot is that ad, as is a short one that seemed to be two."""
+    chosen = [spot for spot in spots if spot.selected]
+    lengths_s, end_s = [spot.end_s - spot.start_s for spot in chosen], float(shots.end_s[-1])
+    if sum(lengths_s) <= _NEARLY_ALL * end_s or (len(chosen) > 1 and end_s > _ONE_AD_S):
+        return spots
+    score = float(np.average([spot.score for spot in chosen], weights=lengths_s))
+    return [Spot(0.0, end_s, score, selected=True)]
+
+
+def _heard(spoken: SponsorPrediction | None, start_s: np.ndarray, end_s: np.ndarray) -> np.ndarray:
+    """The share of each span whose words sound like a produced spot's, weighted by their score."""
+    if spoken is None or not (kept := np.flatnonzero(spoken.selected & spoken.commercial)).size:
+        return np.zeros(len(start_s))
+    kept = kept[np.argsort(spoken.start_s[kept])]
+    edges_s = np.column_stack([spoken.start_s[kept], spoken.end_s[kept]])
+    heard_s = (np.diff(edges_s) * spoken.score[kept, None] * [0, 1]).cumsum()
+    until_start_s, until_end_s = np.interp([start_s, end_s], edges_s.ravel(), heard_s)
+    return (until_end_s - until_start_s) / (end_s - start_s)

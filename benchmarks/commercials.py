@@ -1,0 +1,167 @@
+"""How well commercials are found, cross-validated with ads and programmes both held apart.
+
+    python -m benchmarks.commercials DATA [--work DIR]
+
+DATA holds ads/ and programmes/. Broadcasts are real videos: a programme and its breaks, encoded
+together. They and their features are kept in DIR, so a second run is quick.
+"""
+
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from adpipe.cli.text import print_table
+from adpipe.models.commercials import find_commercials
+from benchmarks.train_commercials import (
+    PROGRAMME_STARTS_S,
+    Clip,
+    Editor,
+    features_in,
+    fit,
+    joined,
+    run,
+)
+
+# Each fold holds out two programmes, and every fourth ad.
+FOLDS = (
+    ("animated-short", "slides"),
+    ("film-opening", "whiteboard-lesson"),
+    ("gameplay", "product-review"),
+    ("tv-channel", "desk-vlog"),
+)
+FPS, WIDTH, HEIGHT = 25, 480, 270
+PROGRAMME_S = 240
+EXCERPTS = 50  # of each programme
+EDGE_SLACK_S = 0.5
+
+
+def edit_broadcast(programme, ads, number):
+    """(name, start, frames) of each part, with no name for black. Breaks hold one to five ads.
+
+    `programme` and each ad are a name and its cuts. Every other broadcast has black frames.
+    """
+    rng, (name, cuts_s) = np.random.default_rng(number), programme
+    start_s, end_s = cuts_s[0], min(cuts_s[-1], cuts_s[0] + PROGRAMME_S)
+    breaks, ads = [], list(ads)
+    while ads:
+        size = rng.integers(1, 6)
+        breaks, ads = [*breaks, ads[:size]], ads[size:]
+    places_s = np.linspace(start_s, end_s, len(breaks) + 2)[1:-1] + rng.uniform(-5, 5, len(breaks))
+    for n, place_s in enumerate(places_s):
+        nearest_s = cuts_s[np.abs(cuts_s - place_s).argmin()]
+        if n % 2 and abs(nearest_s - place_s) < 5:
+            places_s[n] = nearest_s
+    if number % 4 == 1:
+        places_s[0] = start_s
+    if number % 4 == 2:
+        places_s[-1] = end_s
+    black = [(None, 0, int(rng.integers(4, 13)))] * (number % 2)
+    parts = []
+    for place_s, held in zip([*places_s, end_s], [*breaks, []], strict=True):
+        parts.append((name, start_s, round((place_s - start_s) * FPS)))
+        for ad, ad_cuts_s in held:
+            parts += [*black, (ad, 0, int(ad_cuts_s[-1] * FPS))]
+        parts += black * bool(held)
+        start_s = place_s
+    return [part for part in parts if part[2]]
+
+
+def render(parts, paths, video):
+    fit = (
+        f"scale=iw*sar:ih,scale={WIDTH}:{HEIGHT}:force_original_aspect_ratio=decrease"
+        f":force_divisible_by=2,pad={WIDTH}:{HEIGHT}:-1:-1,setsar=1"
+    )
+    inputs, graph = [], []
+    for n, (name, start_s, frames) in enumerate(parts):
+        inputs += ["-ss", f"{start_s:.3f}"] if name else ["-f", "lavfi"]
+        inputs += ["-threads", "1", "-t", f"{frames / FPS + 1}", "-i", paths.get(name, "color")]
+        exact = f"tpad=stop={FPS}:stop_mode=clone,trim=end_frame={frames},setpts=N/{FPS}/TB"
+        graph.append(f"[{n}:v]fps={FPS},{exact},{fit}[v{n}]")
+    graph.append("".join(f"[v{n}]" for n in range(len(parts))) + f"concat={len(parts)}")
+    unfinished = video.with_name(f".{video.name}")
+    output = ["-an", "-r", str(FPS), "-pix_fmt", "yuv420p", "-preset", "ultrafast", unfinished]
+    command = ["ffmpeg", "-v", "error", "-y", *inputs, "-filter_complex", ";".join(graph), *output]
+    subprocess.run(command, check=True)
+    unfinished.rename(video)
+
+
+def make_broadcasts(data, work, ads, programmes):
+    """Each ad is in one broadcast. Gives the ads' times, by the broadcast's programme."""
+
+    def with_cuts(name):
+        shots = (ads | programmes)[name]["siglip"]
+        cuts_s = np.append(shots.start_s, shots.end_s[-1])
+        return name, cuts_s[cuts_s >= PROGRAMME_STARTS_S.get(name, 0)]
+
+    folders = (Path(data, kind, "videos") for kind in ("ads", "programmes"))
+    paths = {path.stem: path for folder in folders for path in folder.iterdir()}
+    Path(work, "broadcasts").mkdir(exist_ok=True)
+    truth = {}
+    for number, name in enumerate(name for fold in FOLDS for name in fold):
+        held = [*ads][number // 2 :: len(FOLDS)][number % 2 :: 2]
+        parts = edit_broadcast(with_cuts(name), map(with_cuts, held), number)
+        if not (video := Path(work, "broadcasts", f"{name}.mp4")).exists():
+            render(parts, paths, video)
+        edges_s = np.cumsum([0, *(frames for *_, frames in parts)]) / FPS
+        truth[name] = [edges_s[n : n + 2] for n, part in enumerate(parts) if part[0] in ads]
+    return truth
+
+
+def selected(features, model):
+    spots = find_commercials(features, None, model)
+    return [(spot.start_s, spot.end_s) for spot in spots if spot.selected]
+
+
+def tally(true, found):
+    return Counter(
+        both_s=sum(max(min(b, d) - max(a, c), 0) for a, b in true for c, d in found),
+        true_s=sum(b - a for a, b in true),
+        found_s=sum(b - a for a, b in found),
+        exact=sum(any(np.allclose(t, f, 0, EDGE_SLACK_S) for f in found) for t in true),
+    )
+
+
+def cross_validate(data, work):
+    ads, programmes = (features_in(Path(data, k, "videos"), work) for k in ("ads", "programmes"))
+    truth = make_broadcasts(data, work, ads, programmes)
+    broadcasts, counts = features_in(Path(work, "broadcasts"), work), Counter(ads=len(ads))
+    for number, fold in enumerate(FOLDS):
+        held = [*ads][number :: len(FOLDS)]
+        model = fit(
+            {name: video for name, video in ads.items() if name not in held},
+            {name: video for name, video in programmes.items() if name not in fold},
+        )
+        for video in (ads[name] for name in held):
+            counts["known"] += selected(video, model) == [(0, video["siglip"].end_s[-1])]
+        for name in fold:
+            counts += tally(truth[name], selected(broadcasts[name], model))
+            clip = Clip.of(name, programmes[name])
+            counts["false"] += len(selected(joined([clip])[0], model))
+            editor = Editor([], [clip], seed=1)
+            for _ in range(EXCERPTS):
+                counts["excerpts"] += 1
+                counts["raised"] += bool(selected(joined(editor.short_excerpt())[0], model))
+    return counts
+
+
+def rows(data, work):
+    """What was measured, and the figure. No words are used."""
+    counts = cross_validate(data, work)
+    f1 = 2 * counts["both_s"] / (counts["true_s"] + counts["found_s"])
+    return [
+        ["Commercials spliced into programmes: F1 by seconds", f1],
+        ["Of those, one spot with both edges within 0.5 s", counts["exact"] / counts["ads"]],
+        ["Shared ads known to be ads", counts["known"] / counts["ads"]],
+        ["Whole programmes: false spots", counts["false"]],
+        ["Short excerpts of programmes that raise a spot", counts["raised"] / counts["excerpts"]],
+    ]
+
+
+def main(data, work):
+    print_table(["Measured on", "Figure"], rows(data, work))
+
+
+if __name__ == "__main__":
+    run(main, __doc__)
