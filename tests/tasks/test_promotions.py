@@ -9,6 +9,8 @@ from adpipe.models.model import SponsorPrediction
 from adpipe.runtimes.network import Device
 from adpipe.store.models import starter_model
 from adpipe.tasks.sponsors.labelling import SponsorLabeller
+from adpipe.tasks.sponsors.overlaps import reconciled
+from adpipe.tasks.sponsors.rows import Promotion
 from tests.catalogs import read_table
 from tests.passages import READ, TALK
 
@@ -97,3 +99,34 @@ def test_one_spelling_holds_until_its_cause_is_pruned(run_json, tmp_path):
     write_read(catalog / "b.en.vtt", "Corbifex")
     (tmp_path / "brands.txt").write_text("CorbiFex")
     assert night("--brands", tmp_path / "brands.txt") == {"CorbiFex"}
+
+
+def commercial(start_s, end_s, **others):
+    return Promotion(start_s, end_s, form="commercial", **others)
+
+
+@pytest.mark.parametrize(
+    ("heard", "seen", "expected"),
+    [
+        ([commercial(98, 163)], [(100, 130), (130, 160)], [(100, 130), (130, 160)]),
+        ([commercial(100, 160)], [(100, 130)], [(100, 130), (130, 160)]),
+        ([Promotion(100, 160)], [(120, 135)], [(100, 160)]),
+        ([Promotion(102, 128)], [(100, 130)], [(100, 130)]),
+        ([commercial(20, 590)], [], [(0, 600)]),
+        ([Promotion(20, 590)], [], [(20, 590)]),
+        ([Promotion(9, 20, "selfpromo"), Promotion(1, 9, selected=False)], [(0, 599)], [(0, 600)]),
+    ],
+)
+def test_pictures_give_the_edges_but_never_split_a_read(heard, seen, expected):
+    ads = reconciled(heard, [commercial(*span) for span in seen], 600)
+    assert [(ad.start_s, ad.end_s) for ad in ads] == expected
+
+
+def test_selected_promotions_never_overlap():
+    random = np.random.default_rng(0)
+    for _ in range(300):
+        heard, seen = (np.sort(random.uniform(0, 200, 8)).reshape(-1, 2).tolist() for _ in "ab")
+        said = [Promotion(*span, form=random.choice(["read", "commercial"])) for span in heard]
+        ads = reconciled(said, [commercial(*span) for span in seen], 200)
+        edges_s = [at_s for ad in ads for at_s in (ad.start_s, ad.end_s)]
+        assert ads and edges_s == sorted(edges_s)

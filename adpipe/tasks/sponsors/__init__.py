@@ -16,6 +16,7 @@ from adpipe.metrics.agreement import Marked, marked
 from adpipe.metrics.promotions import CATEGORIES, NAMED, Ad, score_promotions
 from adpipe.metrics.sponsors import Guess, score_sponsors
 from adpipe.metrics.timeline import Spans
+from adpipe.models.commercials import WEIGHTS_FILE
 from adpipe.models.model import SponsorPrediction
 from adpipe.runtimes.network import Device
 from adpipe.settings import Settings
@@ -23,7 +24,7 @@ from adpipe.store.location import Location
 from adpipe.store.tables import LOWEST_SCORE, Columns, Row
 from adpipe.tasks.scoring import SPAN, Answered, Evaluation, Labelled, ScoredTask, paired
 from adpipe.tasks.sponsors.brands import Brands
-from adpipe.tasks.sponsors.labelling import SponsorLabeller
+from adpipe.tasks.sponsors.labelling import PICTURES, SponsorLabeller, looks_at_pictures
 from adpipe.tasks.sponsors.rows import SponsorRows
 from adpipe.tasks.sponsors.spellings import respelled
 from adpipe.tasks.task import Inputs, Labeller, Linking
@@ -41,7 +42,10 @@ class Sponsors(ScoredTask):
     def inputs(self, settings: Settings) -> Inputs:
         card = self.model(settings).card
         chosen = None, settings.brands  # released keys have this shape
-        return Inputs(tuple(card.features), tuple(card.optional_features), chosen, _shipped())
+        optional = tuple(card.optional_features)
+        if looks_at_pictures(card):
+            return Inputs(tuple(card.features), (*optional, "ocr"), chosen, _shipped(), PICTURES)
+        return Inputs(tuple(card.features), optional, chosen, _shipped())
 
     def labeller(self, settings: Settings, device: Device) -> Labeller:
         return SponsorLabeller(self.model(settings), settings.brands, device)
@@ -145,7 +149,7 @@ def _shipped() -> str:
     """Changes with the gazetteer, and with the weights that no model folder holds."""
     here = Path(__file__).parent
     files = sorted(path for path in here.iterdir() if path.suffix in _SHIPPED_KINDS)
-    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+    return hashlib.sha256(b"".join(map(Path.read_bytes, [*files, WEIGHTS_FILE]))).hexdigest()
 
 
 def _read_ads(file: Location) -> Truth:

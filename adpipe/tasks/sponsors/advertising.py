@@ -10,8 +10,6 @@ from adpipe.store.tables import LOWEST_SCORE
 from adpipe.tasks.sponsors.brands import LIKELY, Brands
 from adpipe.tasks.sponsors.rows import Brand, Promotion
 
-MENTION_S = 8.0  # a shorter read is a mention
-
 
 class Advertising:
     def __init__(self, brands: Brands, features: Mapping[str, FeatureRows]) -> None:
@@ -26,13 +24,13 @@ class Advertising:
         seams_s = {round(float(self._transcript.start_s[part.start]), 3) for part in parts[1:]}
         inside_s = sorted(at_s for at_s in seams_s if spoken.start_s < at_s < spoken.end_s)
         for start_s, end_s in pairwise([spoken.start_s, *inside_s, spoken.end_s]):
-            form = "mention" if end_s - start_s < MENTION_S else spoken.form
-            yield replace(spoken, start_s=start_s, end_s=end_s, form=form)
+            yield replace(spoken, start_s=start_s, end_s=end_s)
 
     def named(self, ad: Promotion) -> Promotion:
         """With its words, its advertiser and its offer."""
-        words = self._words(ad)
-        offer = self._said.offer(words, self._shown(ad))
+        offer = self._said.offer(self._words(ad), self._shown(ad))
+        if ad.category == "selfpromo":  # a shop or platform that it names is not an advertiser
+            offer = offer._replace(brand=None, industry=None)
         return replace(ad, text=self.text(ad.start_s, ad.end_s), **offer._asdict())
 
     def text(self, start_s: float, end_s: float) -> str:

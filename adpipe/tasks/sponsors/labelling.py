@@ -8,6 +8,8 @@ import numpy as np
 from adpipe.encoders.text_languages import TELLING_BYTES, readable_share, word_languages
 from adpipe.inputs.video_truth import BREAK_GAP_S
 from adpipe.media.sentences import lines
+from adpipe.models.commercial_cues import FEATURES as PICTURES
+from adpipe.models.commercials import find_commercials
 from adpipe.models.model import Predictor, SponsorPrediction, load_predictor
 from adpipe.runtimes.network import Device
 from adpipe.store.feature_rows import FeatureRows
@@ -15,6 +17,7 @@ from adpipe.store.models import ModelCard, ModelFolder
 from adpipe.store.tables import LOWEST_SCORE
 from adpipe.tasks.sponsors.advertising import Advertising
 from adpipe.tasks.sponsors.brands import Brands
+from adpipe.tasks.sponsors.overlaps import reconciled
 from adpipe.tasks.sponsors.rows import Promotion, Sponsor, SponsorRows, TranscriptLine
 
 # With less text than this, in all or for each minute, finding no read proves nothing.
@@ -38,11 +41,17 @@ class SponsorLabeller:
 
     def __call__(self, features: Mapping[str, FeatureRows]) -> SponsorRows:
         transcript = features.get("transcript", FeatureRows())
-        languages = word_languages(transcript)
+        languages, duration_s = word_languages(transcript), _duration_s(features)
         status, found = self._spoken(features, languages)
+        checked = ["words"] if status == "checked" else []
         advertising = Advertising(self._brands, features)
         if self._parts_breaks:
-            found = [ad for spoken in found for ad in advertising.parted(spoken)]
+            seen = []
+            if looks_at_pictures(self._model.card) and all(map(features.get, PICTURES)):
+                status, checked = "checked", [*checked, "pictures"]
+                seen = _spots(features, found, duration_s)
+            heard = [ad for spoken in found for ad in advertising.parted(spoken)]
+            found = reconciled(heard, seen, duration_s)
         ads = [advertising.named(ad) for ad in found]
         return SponsorRows(
             status,
@@ -50,7 +59,7 @@ class SponsorLabeller:
             transcripts=_lines(transcript, languages),
             promotions=ads,
             brands=advertising.brands(ads),
-            sponsor_evidence="words" if status == "checked" else None,
+            sponsor_evidence=" and ".join(checked) or None,
         )
 
     def _spoken(
@@ -92,6 +101,30 @@ class SponsorLabeller:
 def knows_promotions(card: ModelCard) -> bool:
     """Any other model gives one `sponsor` `read` for each of its spans."""
     return "commercials" in card.settings
+
+
+def looks_at_pictures(card: ModelCard) -> bool:
+    return bool(card.settings.get("commercials"))
+
+
+def _spots(
+    features: Mapping[str, FeatureRows], heard: Sequence[Promotion], duration_s: float
+) -> list[Promotion]:
+    produced = [ad for ad in heard if ad.selected and ad.form == "commercial"]
+    start_s, end_s, score = np.reshape([(a.start_s, a.end_s, a.score) for a in produced], (-1, 3)).T
+    spoken = SponsorPrediction(start_s, end_s, score, np.ones(len(score), bool), commercial=True)
+    return [
+        Promotion(
+            spot.start_s,
+            min(spot.end_s, duration_s),
+            form="commercial",
+            score=spot.score,
+            selected=spot.selected,
+            evidence=list(spot.evidence),
+        )
+        for spot in find_commercials(features, spoken)
+        if spot.score >= LOWEST_SCORE and spot.start_s < duration_s
+    ]
 
 
 def _breaks(ads: Sequence[Promotion], advertising: Advertising, gap_s: float) -> list[Sponsor]:
