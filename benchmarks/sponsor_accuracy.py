@@ -2,30 +2,32 @@
 
     python -m benchmarks.accuracy DATA --only sponsors [--work DIR]
 
-DATA holds sponsors/ and podcasts/. Features are kept in DIR, so a second run is quick.
+DATA holds sponsors/, shows/, podcasts/, chinese/ and meetings/. Features are kept in DIR, so a
+second run is quick.
 """
 
-import csv
 import json
 import re
 import tarfile
+from collections import defaultdict
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from adpipe.cli.text import print_table
-from adpipe.media.captions import read_captions
+from adpipe.inputs.truth_files import read_truth
+from adpipe.metrics.sponsors import SPAN_IOU
 from adpipe.metrics.timeline import Span, iou
 from adpipe.pipelines.label import label
 from adpipe.store.location import Location
 from adpipe.tasks.scoring import scored_task
 from adpipe.tasks.tables import open_tables
 
-# A video that still says one of these with its marked read cut out probably has another read.
-OTHER_READ = re.compile(
-    r"sponsor|brought to you|made possible by"
-    r"|(promo|offer|coupon|use) code|(%|percent) off|free trial"
+OTHER_SETS = (  # name, folder, target
+    ("shows", "shows/captions", 0.8),
+    ("podcasts", "podcasts", 0.85),
+    ("chinese", "chinese/captions", 0.65),
 )
 SCORE_BINS = (0.01, 0.1, 0.3, 0.5, 0.7, 1.0)
 LETTERS_A_SECOND = {"ko": 7}  # 15 for the others
@@ -33,23 +35,71 @@ LETTERS_A_SECOND = {"ko": 7}  # 15 for the others
 
 def main(data, work):
     data, work = Path(data), Path(work)
-    with tarfile.open(data / "sponsors/captions.tar.xz") as archive:
-        members = (member for member in archive if "dev" in Path(member.name).parts)
-        archive.extractall(work, members, filter="data")
-    truth_file = data / "sponsors/dev.csv"
-    with truth_file.open() as file:
-        truth = {video: Span(float(start), float(end)) for video, start, end, _ in csv.reader(file)}
-
-    tables = labelled(work / "dev", work)
-    print_dev(scored_task("sponsors").evaluate(Location.of(truth_file), tables.root).scores)
-    print_calibration(tables, truth)
-    print_podcasts(data / "podcasts", work)
-    print_false_alarms(work, truth)
+    print_spoken(data, work)
+    tables = open_tables(Location.of(work / "tables/dev"))
+    print_dev(scores_of(tables, data / "sponsors/dev.csv"))
+    print_calibration(tables, truth_in(data / "sponsors/promotions-dev.csv"))
     print_languages(work)
 
 
-def labelled(catalog, work):
-    out = Location.of(work / "tables" / catalog.name)
+def print_spoken(data, work):
+    print_table(["measured on", "value", "target", "detail"], spoken_rows(data, work))
+
+
+def spoken_rows(data, work):
+    """How well promotions are found in words. Leaves the tables of `dev` in work/tables/dev."""
+    with tarfile.open(data / "sponsors/captions.tar.xz") as archive:
+        members = (member for member in archive if "dev" in Path(member.name).parts)
+        archive.extractall(work, members, filter="data")
+    dev, truth_file = labelled(work / "dev", work, "dev"), data / "sponsors/promotions-dev.csv"
+    own = scored_task("promotions").evaluate(Location.of(truth_file), dev.root).scores.span_f1
+    rows = [
+        f1_row("Paid breaks in promotions-dev", dev, truth_file, 0.9),
+        ["Self-promotion there: span F1", own["selfpromo"], 0.65, ""],
+        marks_row(dev, truth_in(data / "sponsors/dev.csv")),
+    ]
+    for name, folder, target in OTHER_SETS:
+        tables = labelled(data / folder, work, name)
+        rows.append(f1_row(name, tables, data / name / "truth.csv", target))
+    false = selected(labelled(data / "meetings", work, "meetings"), "promotions")
+    return [*rows, ["meetings: false spans", len(false), "at most 1", ""]]
+
+
+def f1_row(name, tables, truth_file, target):
+    scores = scores_of(tables, truth_file)
+    detail = f"precision {scores.span_precision or 0:.2f}, recall {scores.span_recall:.2f}"
+    return [f"{name}: span F1", scores.span_f1, target, detail]
+
+
+def marks_row(tables, marks):
+    """A selected row of either category, or a whole paid break, may match a mark."""
+    found = defaultdict(list)
+    for row in selected(tables, "promotions") + selected(tables, "sponsors"):
+        found[row["video_id"]].append(span_of(row))
+    matched = [is_among(mark, found[video]) for video, spans in marks.items() for mark in spans]
+    detail = f"{sum(matched)} of {len(matched)}"
+    return ["SponsorBlock's marks in dev that are matched", np.mean(matched), 0.75, detail]
+
+
+def truth_in(file):
+    truth = read_truth(Location.of(file), "sponsors")
+    return {name: video.sponsors for name, video in truth.videos.items()}
+
+
+def scores_of(tables, truth_file):
+    return scored_task("sponsors").evaluate(Location.of(truth_file), tables.root).scores
+
+
+def selected(tables, name):
+    return [row for row in tables.read(name).to_pylist() if row["selected"]]
+
+
+def is_among(span, others):
+    return any(iou(span, other) >= SPAN_IOU for other in others)
+
+
+def labelled(catalog, work, name):
+    out = Location.of(work / "tables" / name)
     places = {"catalog": str(catalog), "store": str(work / "store")}
     label(out, **places, tasks=["sponsors"], models=["starter"], runner="local", prune=True)
     return open_tables(out)
@@ -68,52 +118,20 @@ def print_dev(scores):
     rows += [
         [name, getattr(scores, name), ""] for name in ("span_f1", "span_precision", "span_recall")
     ]
-    print_table([f"dev, {len(ious)} videos", "value", "95% by bootstrap"], rows)
+    print_table([f"SponsorBlock's marks, {len(ious)} videos", "value", "95% by bootstrap"], rows)
 
 
 def print_calibration(tables, truth):
     found = tables.read("sponsors").to_pylist()
     scores = np.array([row["score"] for row in found])
-    right = np.array([iou(span_of(row), truth[row["video_id"]]) >= 0.5 for row in found])
+    right = np.array([is_among(span_of(row), truth[row["video_id"]]) for row in found])
     rows = []
     for low, high in pairwise(SCORE_BINS):
         if (held := (scores >= low) & (scores < high)).any():
             rows.append(
                 [f"{low} to {high}", int(held.sum()), scores[held].mean(), right[held].mean()]
             )
-    print_table(["dev, score", "candidates", "mean score", "share that match the mark"], rows)
-
-
-def print_podcasts(folder, work):
-    tables = labelled(folder, work)
-    scores = scored_task("sponsors").evaluate(Location.of(folder / "truth.csv"), tables.root).scores
-    row = ["all", scores.span_f1, scores.span_precision, scores.span_recall]
-    print_table(["podcasts", "span_f1", "span_precision", "span_recall"], [row])
-
-
-def print_false_alarms(work, truth):
-    folder, suspect = work / "cut-out", set()
-    for file in (work / "dev").iterdir():
-        video = file.name.partition(".")[0]
-        words = without(read_captions(file.read_bytes(), file.name), truth[video])
-        write_captions(folder / f"{video}.en.json3", words)
-        if OTHER_READ.search(" ".join(word for _, _, word in words).lower()):
-            suspect.add(video)
-    found = labelled(folder, work).read("sponsors").to_pylist()
-    raised = {row["video_id"] for row in found if row["selected"]}
-    groups = {"all": set(truth), "with no wording of another read": set(truth) - suspect}
-    rows = [[n, len(v), len(v & raised), len(v & raised) / len(v)] for n, v in groups.items()]
-    print_table(["dev, marked read cut out", "videos", "raise a span", "share"], rows)
-
-
-def without(words, read):
-    """Those after the read move up to close the gap."""
-    kept = []
-    for start_s, end_s, word in zip(words.start_s, words.end_s, words.words, strict=True):
-        if end_s <= read.start_s or start_s >= read.end_s:
-            shift_s = read.end_s - read.start_s if start_s >= read.end_s else 0
-            kept.append((start_s - shift_s, end_s - shift_s, word))
-    return kept
+    print_table(["dev, score", "candidates", "mean score", "share that match a paid break"], rows)
 
 
 def print_languages(work):
@@ -133,7 +151,7 @@ def print_languages(work):
             cues = list(zip(times_s, times_s[1:], script, strict=False))
             write_captions(folder / f"{language}-{name}.{language}.json3", cues)
             truth[f"{language}-{name}"] = [Span(*cue[:2]) for cue in cues if cue[2] not in talk]
-    found = [row for row in labelled(folder, work).read("sponsors").to_pylist() if row["selected"]]
+    found = selected(labelled(folder, work, "languages"), "sponsors")
 
     rows = []
     for language in dict.fromkeys(video.partition("-")[0] for video in truth):

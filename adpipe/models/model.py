@@ -88,6 +88,8 @@ class ModelKind(Generic[S]):
 
     settings: type[S]
     predictor: Callable[[Model[S], Device], Predictor]
+    # What a card means by lacking a setting, where that is not the default for new models.
+    unstated: Mapping[str, Any] = field(default_factory=dict)
 
 
 def _kind_of(recipe: str) -> ModelKind[Any]:
@@ -97,9 +99,9 @@ def _kind_of(recipe: str) -> ModelKind[Any]:
 
 
 def load_model(folder: ModelFolder) -> Model[Any]:
-    card = folder.card
+    card, kind = folder.card, _kind_of(folder.card.recipe)
     try:
-        settings = _kind_of(card.recipe).settings.model_validate(card.settings)
+        settings = kind.settings.model_validate({**kind.unstated, **card.settings})
     except ValidationError as error:
         names = ", ".join(sorted({".".join(map(str, fault["loc"])) for fault in error.errors()}))
         raise InputError(

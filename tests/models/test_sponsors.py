@@ -6,8 +6,11 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from adpipe.models.sponsors.network import Calibration, SponsorNet, snapped
-from adpipe.models.sponsors.spans import _likely_spans, as_breaks, candidates
+from adpipe.models.sponsors import cues
+from adpipe.models.sponsors.finder import Calibration, snapped
+from adpipe.models.sponsors.network import SponsorNet
+from adpipe.models.sponsors.spans import _likely_spans, as_breaks, candidates, kept_apart
+from adpipe.models.sponsors.steps import Scale, Steps
 from adpipe.recipes.sponsors.objective import _log_total, sponsor_loss
 from adpipe.store.feature_rows import FeatureRows
 
@@ -67,21 +70,22 @@ def test_reads_are_one_break_unless_plain_talk_parts_them():
 def test_an_unmarked_read_costs_less_than_a_marked_one_that_is_missed():
     ones = torch.ones(1, 200)
 
-    def loss(found, marked):
+    def loss(found, marked, complete=False):
         inside = torch.zeros(1, 200)
         for start, end in marked:
             inside[0, start:end] = 1
         outputs = torch.tensor(outputs_for(200, found))[None]
         outputs[:, :, 0] = 0  # leaves only the layout's part to differ
-        return sponsor_loss(outputs, inside, ones, ones.bool())
+        return sponsor_loss(outputs, inside, ones, ones.bool(), complete)
 
     one, both = [(10, 40)], [(10, 40), (120, 150)]
     assert loss(both, one) - loss(one, one) < (loss(one, both) - loss(both, both)) / 2
+    assert loss(both, one, complete=True) > 2 * loss(both, one)
 
 
 def test_padding_changes_no_output():
     torch.manual_seed(0)
-    network, values = SponsorNet({"text": 5}, 8).eval(), torch.randn(1, 30, 5)
+    network, values = SponsorNet({"text": 5}, 8, 3).eval(), torch.randn(1, 30, 5)
     alone = network({"text": values[:, :20]}, torch.ones(1, 20, dtype=torch.bool))
     padded = network({"text": values}, torch.arange(30)[None] < 20)
     assert torch.allclose(alone, padded[:, :20], atol=1e-5)
@@ -105,3 +109,48 @@ def test_calibration_recovers_true_chances():
     fitted = Calibration().refitted(evidence, right, right.sum())
     assert abs(fitted.chances(evidence) - true.chances(evidence)).mean() < 0.02
     assert 0.25 < fitted.threshold <= 0.5
+
+
+@given(st.integers(0, 999))
+def test_selected_spans_of_two_categories_never_overlap(seed):
+    rng = np.random.default_rng(seed)
+    spans = np.sort(rng.uniform(0, 100, (2, 8))).reshape(-1, 2)
+    parted, selected = kept_apart(spans, rng.random(8), rng.random(8) < 0.8)
+    assert (np.diff(sorted(parted[selected].tolist()), axis=-1) > 0).all()
+    assert (np.diff(np.ravel(sorted(parted[selected].tolist()))) >= 0).all()
+
+
+def test_a_span_inside_another_gives_way_and_one_beside_it_is_trimmed():
+    spans = np.array([[0.0, 90], [30, 40], [85, 110]])
+    parted, selected = kept_apart(spans, np.array([0.6, 0.9, 0.5]), np.ones(3, bool))
+    assert parted[selected].tolist() == [[0, 90], [90, 110]]
+
+
+def wording_of(*said):
+    """A step for each of `said`."""
+    times_s = np.arange(len(said) + 1.0)
+    words = cues.plain_words(FeatureRows(times_s[:-1], times_s[1:], text=said), by_letter=True)
+    return cues.wording_cues(words.text, words.start_s.astype(int), len(said))
+
+
+def test_the_same_wording_gives_the_same_cues_in_any_language():
+    english = wording_of("Hello,", "Sponsored", "by", "x").max(0)
+    assert english.any()
+    for said in (["patrocinado", "por"], ["大家好，本期视", "频由云盾带来"], ["アクメの提供です"]):
+        assert wording_of(*said).max(0).tolist() == english.tolist()
+    assert not wording_of("unlinked", "decode", "linkage", "你好", "...").any()
+
+
+def test_a_name_that_follows_sponsored_by_is_marked_where_it_comes_again():
+    named = wording_of("sponsored", "by", "Zorblat", *["a"] * 50, "zorblat")[:, -1]
+    assert np.flatnonzero(named).tolist() == [53]
+
+
+def test_most_of_what_a_long_video_shares_is_removed_and_little_of_a_short_one():
+    def left(count, version):
+        times_s = np.arange(count + 1.0)
+        rows = FeatureRows(times_s[:-1], times_s[1:], np.ones((count, 384), "f2"), ["a"] * count)
+        scales = {"text": Scale(np.zeros(384), np.array(1.0))}
+        return Steps.of({"text": rows, "transcript": rows}, scales, version).inputs["text"][0, 0]
+
+    assert left(2000, 2) < 0.1 < 0.8 < left(20, 2) < left(2000, 1) == 1

@@ -12,12 +12,13 @@ from dataclasses import dataclass
 import numpy as np
 
 LONGEST_SPAN = 600  # steps; a longer break is found in parts, which are joined later
-EVIDENCE = 4  # numbers that describe a candidate
+EVIDENCE = 5  # numbers that describe a candidate
 # Candidates of this score are one break if they are close, or if what lies between sounds like an
 # advertisement too.
 JOINING_SCORE = 0.05
 CLOSE, FARTHEST = 15, 90  # steps
 LEAST_INSIDE_BETWEEN = 0.15
+_USUAL_LENGTH = 20  # steps
 _LEAST_LOG_CHANCE = -10.0
 _CHOICES, _RIVALS = 60, 500  # the likeliest spans that are tried, and that they are tried against
 
@@ -28,7 +29,7 @@ Scored = tuple[float, float, float]  # start, end, score
 class Candidate:
     start: float  # in steps, with a fraction
     end: float
-    evidence: tuple[float, ...]  # logits: expected IoU, start, end, and the highest inside
+    evidence: tuple[float, ...]  # logits of expected IoU, start, end and highest inside; log length
 
 
 def candidates(outputs: np.ndarray) -> list[Candidate]:
@@ -59,6 +60,32 @@ def as_breaks(spans: Sequence[Scored], inside_logits: np.ndarray) -> list[Scored
         else:
             breaks.append((start, end, score))
     return breaks + [span for span in spans if span[2] < JOINING_SCORE]
+
+
+def kept_apart(
+    spans: np.ndarray, scores: np.ndarray, selected: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Parts selected spans that overlap, as those of two categories may.
+
+    One that lies mostly inside the other is dropped; if both do, or neither, the better one wins.
+    """
+    spans, selected = spans.copy(), selected.copy()
+    best_first = np.argsort(-scores, kind="stable")
+    for place, better in enumerate(best_first):
+        if not selected[better]:
+            continue
+        (start, end), rest = spans[better], best_first[place + 1 :]
+        for worse in rest[selected[rest] & (spans[rest, 0] < end) & (spans[rest, 1] > start)]:
+            first, last = spans[worse]
+            shared = min(end, last) - max(start, first)
+            if 2 * shared > last - first:
+                selected[worse] = False
+            elif 2 * shared > end - start:
+                selected[better] = False
+                break
+            else:
+                spans[worse] = (first, start) if first < start else (end, last)
+    return spans, selected
 
 
 def _is_one_break(between: np.ndarray) -> bool:
@@ -116,5 +143,5 @@ def _best(
     exact_start, exact_end = np.average(spans[near], 0, chances[near]).tolist()
     overlap = min(expected.max(), 0.999)
     evidence = [math.log(overlap / (1 - overlap)), logits[start, 1], logits[end - 1, 2]]
-    evidence.append(logits[start:end, 0].max())
+    evidence += [logits[start:end, 0].max(), math.log((end - start) / _USUAL_LENGTH)]
     return Candidate(exact_start, exact_end, tuple(map(float, evidence))), chosen

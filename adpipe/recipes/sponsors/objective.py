@@ -8,8 +8,10 @@ import numpy as np
 import torch
 from torch.nn import functional as F
 
-from adpipe.models.sponsors.network import SponsorNet
-from adpipe.models.sponsors.steps import Scale, Steps, has_rows, input_widths
+from adpipe.inputs.video_truth import BREAK_GAP_S, VideoTruth, joined
+from adpipe.metrics.timeline import Span
+from adpipe.models.sponsors.network import COMMERCIAL, HEADS, SPONSOR, SponsorNet
+from adpipe.models.sponsors.steps import Scale, Steps, has_rows
 from adpipe.recipes.sponsors.splicing import CROP, Passages, Splicer, Strip
 from adpipe.training.batching import padded
 from adpipe.training.objective import Example, Item, Objective
@@ -18,6 +20,9 @@ LONGEST_ITEM = 1200  # steps: a long video is several items, and so gives more c
 # A marked read in which less than this share of the steps has a row cannot be learned.
 LEAST_COVERED = 0.4
 HIDDEN_FEATURE_SHARE = 0.3  # of the crops that have several, so that any may be missing later
+# Truth does not say which of its ads are produced spots. Most are not, so it has a little say.
+REAL_READ_WEIGHT = 0.1
+STRESSED_UNDER, MOST_STRESS = 14, 3.0  # steps, and a weight
 
 EDGE_WEIGHT = 3.0
 LAYOUT_WEIGHT = 3.0
@@ -25,27 +30,37 @@ NEAR = 15  # steps. A span this close to a mark is a wrong edge; further off, it
 # What a layout pays, in nats, for differing from the marks.
 WRONG_STEP, UNMARKED_STEP, UNMARKED_READ = 1.0, 0.1, 2.0
 _NEVER = -1e4
+# It halves the time on a CPU that has it, and is far slower on one that has not.
+_HAS_BFLOAT16 = getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16", False)
 
 
 @dataclass(frozen=True)
 class SponsorObjective(Objective):
     scales: Mapping[str, Scale]  # by feature
-    written: Sequence[Passages]
+    version: int
+    categories: int  # that it learns: paid breaks, or self-promotion too
+    complete: bool  # the truth has every promotion
+    written: Mapping[str, Passages]
     hidden: int
     rate: float
     crops_an_item: int
-    revision: ClassVar[int] = 3
+    revision: ClassVar[int] = 4
 
     def reads(self) -> Sequence[str]:
         return [*self.scales, *(["transcript"] if "text" in self.scales else [])]
 
     def preparation(self) -> Any:
-        return self.scales
+        return self.scales, self.version
 
     def prepare(self, example: Example) -> Iterator[Item]:
-        steps = Steps.of({name: example.read(name) for name in self.reads()}, self.scales)
-        inside = steps.shares_in(example.truth.sponsors)
-        video = Strip(steps.inputs, inside, np.ones_like(inside))
+        features = {name: example.read(name) for name in self.reads()}
+        steps = Steps.of(features, self.scales, self.version)
+        inside = np.zeros((len(steps.seconds), len(HEADS)), np.float32)
+        for head, spans in enumerate(true_breaks(example.truth)):
+            inside[:, head] = steps.shares_in(spans)
+        known = np.ones_like(inside)
+        known[:, COMMERCIAL] = REAL_READ_WEIGHT
+        video = Strip(steps.inputs, inside, known)
         for read in video.reads():
             if has_rows(video[read].inputs).mean() < LEAST_COVERED:
                 around = slice(max(read.start - 2, 0), read.stop + 2)
@@ -59,14 +74,14 @@ class SponsorObjective(Objective):
         if rng is not None:
             splicer = Splicer(strips, self.written, rng)
             crops = [splicer.crop(strip) for strip in strips * self.crops_an_item]
-            strips = [_with_some_hidden(crop, rng) for crop in crops]
+            strips = [_with_some_hidden(_with_mentions_stressed(crop), rng) for crop in crops]
         # Cutting out the reads may leave nothing, so one empty crop sets the least length.
         arrays = [{**strip.as_item(), "present": np.ones(len(strip), bool)} for strip in strips]
         blank = {name: np.zeros((CROP, *a.shape[1:]), a.dtype) for name, a in arrays[0].items()}
         return {name: padded([*(a[name] for a in arrays), blank[name]])[:-1] for name in blank}
 
     def network(self) -> SponsorNet:
-        return SponsorNet(input_widths(list(self.scales)), self.hidden)
+        return SponsorNet.of(list(self.scales), self.hidden, self.version)
 
     def optimizer(self, network: SponsorNet) -> torch.optim.Optimizer:
         return torch.optim.AdamW(network.parameters(), self.rate, weight_decay=0.2, fused=True)
@@ -78,9 +93,37 @@ class SponsorObjective(Objective):
     def loss(
         self, network: SponsorNet, batch: Mapping[str, torch.Tensor]
     ) -> tuple[torch.Tensor, torch.Tensor]:
-        present = batch["present"]
-        loss = sponsor_loss(network(batch, present), batch["inside"], batch["known"], present)
+        present, inside, known = batch["present"], batch["inside"], batch["known"]
+        with torch.autocast("cpu", enabled=_HAS_BFLOAT16):
+            outputs = network(batch, present)
+        heads = self.categories  # each is a batch of its own
+        by_head = [a[:, :, :heads].movedim(2, 0).flatten(0, 1) for a in (outputs, inside, known)]
+        loss = sponsor_loss(
+            by_head[0], by_head[1], by_head[2], present.repeat(heads, 1), self.complete
+        )
+        if heads > 1:
+            loss = loss + F.binary_cross_entropy_with_logits(
+                outputs[:, :, COMMERCIAL, 0, 0].float(),
+                inside[..., COMMERCIAL],
+                known[..., COMMERCIAL] * inside[..., SPONSOR],
+                reduction="sum",
+            )
         return loss, present.sum()
+
+
+def true_breaks(truth: VideoTruth) -> tuple[Sequence[Span], Sequence[Span]]:
+    """Those that are paid, and those of self-promotion."""
+    own = [Span(*ad[:2]) for ad in truth.promotions or () if ad.category == "selfpromo"]
+    return truth.sponsors, joined(own, BREAK_GAP_S)
+
+
+def _with_mentions_stressed(crop: Strip) -> Strip:
+    """A mention has few steps, yet counts as much as a read when it is missed."""
+    known = crop.known.copy()
+    for read in crop.reads():
+        stress = np.clip(STRESSED_UNDER / (read.stop - read.start), 1, MOST_STRESS)
+        known[max(read.start - 1, 0) : read.stop + 1] *= stress
+    return replace(crop, known=known)
 
 
 def _with_some_hidden(crop: Strip, rng: np.random.Generator) -> Strip:
@@ -93,16 +136,20 @@ def _with_some_hidden(crop: Strip, rng: np.random.Generator) -> Strip:
 
 
 def sponsor_loss(
-    outputs: torch.Tensor, inside: torch.Tensor, known: torch.Tensor, present: torch.Tensor
+    outputs: torch.Tensor,
+    inside: torch.Tensor,
+    known: torch.Tensor,
+    present: torch.Tensor,
+    complete: bool,
 ) -> torch.Tensor:
-    """Allows for marks that are inexact, and for reads that nobody marked.
+    """Allows for marks that are inexact, and unless they are `complete`, for unmarked reads.
 
-    Summed over the batch. All but `outputs` are (batch, steps).
+    Of one head, summed over the batch. The arrays but `outputs` are (batch, steps).
     `inside` is the share of a step that is marked, and `known` is 0 where that is not to be used.
     """
     logits, scores = outputs.float().unbind(-2)
     by_step = (_step_losses(logits, inside) * known).sum()
-    return by_step + LAYOUT_WEIGHT * _layout_losses(scores, inside, known, present).sum()
+    return by_step + LAYOUT_WEIGHT * _layout_losses(scores, inside, known, present, complete).sum()
 
 
 def _step_losses(logits: torch.Tensor, inside: torch.Tensor) -> torch.Tensor:
@@ -117,7 +164,11 @@ def _step_losses(logits: torch.Tensor, inside: torch.Tensor) -> torch.Tensor:
 
 
 def _layout_losses(
-    scores: torch.Tensor, inside: torch.Tensor, known: torch.Tensor, present: torch.Tensor
+    scores: torch.Tensor,
+    inside: torch.Tensor,
+    known: torch.Tensor,
+    present: torch.Tensor,
+    complete: bool,
 ) -> torch.Tensor:
     """A two-state CRF: minus the log chance of the layouts of spans that resemble the marks."""
     # One more step, which no span can cover, ends those that reach the last.
@@ -127,7 +178,7 @@ def _layout_losses(
     # Staying outside, entering, leaving, staying inside.
     moves = torch.stack([torch.zeros_like(start), start + within, end.roll(1, 1), within], -1)
 
-    far = F.max_pool1d(inside, 2 * NEAR + 1, 1, NEAR) == 0
+    far = (F.max_pool1d(inside, 2 * NEAR + 1, 1, NEAR) == 0) & (not complete)
     missed, added = WRONG_STEP * inside, torch.where(far, UNMARKED_STEP, WRONG_STEP * (1 - inside))
     costs = torch.stack([missed, added + UNMARKED_READ * far, missed, added], -1) * known[..., None]
     every, resembling = _log_total(torch.cat([moves, moves - costs]).unflatten(-1, (2, 2))).chunk(2)

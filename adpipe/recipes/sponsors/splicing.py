@@ -2,46 +2,41 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
-from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
+import torch
 
-from adpipe.encoders import get_feature
 from adpipe.encoders.text import WIDTH
-from adpipe.media.captions import words_from_cues
-from adpipe.models.sponsors.steps import Scale, Steps
-from adpipe.runtimes.network import Device
-from adpipe.settings import Settings
-from adpipe.store.feature_rows import FeatureRows
+from adpipe.models.sponsors.cues import PACE_CUES
 
 T = TypeVar("T")
 
 CROP = 192  # steps
-WRITTEN_SHARE = 0.13
-SPLICED_SHARE = 0.05
-CLEAN_SHARE = 0.27  # the rest are around a read, as it was
+ENGLISH_SHARE = 0.19  # of the crops, those with passages in English
+FOREIGN_SHARE = 0.16
+SPLICED_SHARE = 0.04
+CLEAN_SHARE = 0.25  # the rest are around a read, as it was
+MENTION_SHARE = 0.25  # of the crops with no read
+TALK_SHARE = 0.42  # of the passages that are put into real talk
 CLIP_SHARE = 0.15
 MOST_BLUR = 0.55
 JITTER = 0.06
+EVEN_PACE_SHARE = 0.3  # many transcripts have no times for their words
 _LEAST_HOST = 16
-
-_LETTERS_A_SECOND = {"zh": 5.5, "ja": 7.5, "hi": 13.0}
-_USUAL_LETTERS_A_SECOND = 17.0
-_CLAUSE = re.compile(r".+?(?:[.,?!।] |[。，、？]|$)")
+_LONGEST_MENTION = 10
+_PACE = slice(WIDTH, WIDTH + PACE_CUES)
 
 
 @dataclass(frozen=True)
 class Strip:
-    """A stretch of steps with their labels, which can be cut and joined like film."""
+    """A stretch of steps with its labels, which can be cut and joined like film."""
 
     inputs: Mapping[str, np.ndarray]  # (steps, width) by feature
-    inside: np.ndarray  # (steps,) the share of the step that is in a read
-    known: np.ndarray  # (steps,) 0 where the label is not to be learned from
+    inside: np.ndarray  # (steps, heads) the share of the step that is in a span of each kind
+    known: np.ndarray  # (steps, heads) 0 where the label is not to be learned from
 
     def __len__(self) -> int:
         return len(self.inside)
@@ -67,45 +62,49 @@ class Strip:
         return {**self.inputs, "inside": self.inside, "known": self.known}
 
     def reads(self) -> list[slice]:
-        edges = np.flatnonzero(np.diff(self.inside >= 0.5, prepend=False, append=False))
+        """Its promotions, of any kind."""
+        edges = np.flatnonzero(np.diff(self.inside.max(1) >= 0.5, prepend=False, append=False))
         return [slice(start, end) for start, end in edges.reshape(-1, 2).tolist()]
 
 
-@dataclass(frozen=True)
-class Passages:
-    """Of one language."""
-
-    ads: list[Strip]
-    talk: list[Strip]
+Passages = Mapping[str, Sequence[Strip]]  # of one language, by kind
 
 
 @dataclass(frozen=True)
 class Splicer:
     videos: Sequence[Strip]  # those of one batch, which lend each other their reads
-    written: Sequence[Passages]  # English first, or empty
+    written: Mapping[str, Passages]  # by language; may be empty
     rng: np.random.Generator
 
     def crop(self, video: Strip) -> Strip:
         """Some steps are dropped and some doubled, as if the speaker's pace varied."""
         strip = self._spliced(video)
+        if not strip.inside.any() and self.rng.random() < MENTION_SHARE:
+            strip = self._with_mention(strip)
         repeats = self.rng.choice(3, len(strip), p=[JITTER, 1 - 2 * JITTER, JITTER])
-        return strip[np.repeat(np.arange(len(strip)), repeats)[:CROP]]
+        crop = strip[np.repeat(np.arange(len(strip)), repeats)[:CROP]]
+        if "text" in crop.inputs and len(crop) and self.rng.random() < EVEN_PACE_SHARE:
+            crop.inputs["text"][:, _PACE] = self.rng.permutation(crop.inputs["text"][:, _PACE])
+        return crop
 
     def _spliced(self, video: Strip) -> Strip:
-        draw = self.rng.random()
-        if draw < WRITTEN_SHARE and self.written:
-            return self._with_written(video)
-        if draw < WRITTEN_SHARE + SPLICED_SHARE:
+        shares = np.cumsum([ENGLISH_SHARE, FOREIGN_SHARE, SPLICED_SHARE, CLEAN_SHARE])
+        way = shares.searchsorted(self.rng.random())
+        if way == 0 and self.written:
+            return self._with_written(video, self.written["en"], real_host=0.8)
+        if way == 1 and self.written:
+            return self._with_written(video, self._foreign(), real_host=0.35)
+        if way == 2:
             return self._with_others(video)
-        if draw < WRITTEN_SHARE + SPLICED_SHARE + CLEAN_SHARE or not video.reads():
+        if way == 3 or not (reads := video.reads()):
             return self._clean(video, CROP)
-        read = self._any(video.reads())
+        read = self._any(reads)
         earliest, latest = sorted((read.stop + 5 - CROP, read.start - 5))
         return video[self._window(len(video), earliest, latest, CROP)]
 
     def _clean(self, video: Strip, length: int) -> Strip:
         """With its reads cut out."""
-        kept = np.flatnonzero((video.inside == 0) & (video.known > 0))
+        kept = np.flatnonzero(~video.inside.any(1) & (video.known[:, 0] > 0))
         return video[kept[self._window(len(kept), -length // 2, len(kept) - length // 2, length)]]
 
     def _with_others(self, video: Strip) -> Strip:
@@ -116,37 +115,56 @@ class Splicer:
         talk = self._clean(self._any(self.videos), int(self.rng.integers(5, 60)))
         return self._inserted(talk, self._clean(video, CROP))
 
-    def _with_written(self, video: Strip) -> Strip:
-        english, *others = self.written
-        draw = self.rng.random()
-        if draw < 0.2:
-            language = self._any(others)
-            crop = self._inserted(self._any(language.ads), self._several(language.talk, 7))
-            return self._blurred(crop)
-        talk = self._blurred(self._several(english.talk, 4))
-        if draw < 0.4:
-            return self._inserted(talk, self._clean(video, CROP))
-        ads = [self._commercial(english.ads) for _ in range(self.rng.integers(6) + 1)]
-        host = talk if draw < 0.5 else self._clean(video, CROP)
-        return self._inserted(self._blurred(Strip.join(ads)), host)
+    def _with_mention(self, host: Strip) -> Strip:
+        reads = [other[read] for other in self.videos for read in other.reads()]
+        mentions = [read for read in reads if len(read) <= _LONGEST_MENTION]
+        if self.written:
+            mentions.append(self._blurred(self._any(self.written["en"]["mention"])))
+        return self._inserted(self._any(mentions), host) if mentions else host
 
-    def _commercial(self, ads: Sequence[Strip]) -> Strip:
+    def _foreign(self) -> Passages:
+        """Each language as often as it has passages."""
+        others = [kinds for language, kinds in self.written.items() if language != "en"]
+        counts = np.array([sum(map(len, kinds.values())) for kinds in others])
+        return others[self.rng.choice(len(others), p=counts / counts.sum())]
+
+    def _with_written(self, video: Strip, passages: Passages, real_host: float) -> Strip:
+        """Real talk is given written talk too, so that a written style does not mean a read."""
+        talk = Strip.join([self._any(passages["talk"]) for _ in range(5)])
+        if self.rng.random() >= real_host:
+            host = self._blurred(talk[:CROP])
+        elif self.rng.random() < TALK_SHARE:
+            guest = self._blurred(talk[: self.rng.integers(20, 150)])
+            return self._inserted(guest, self._clean(video, CROP))
+        else:
+            host = self._clean(video, CROP)
+        return self._inserted(self._blurred(self._break(passages)[:CROP]), host)
+
+    def _break(self, passages: Passages) -> Strip:
+        ads = [strip for kind, strips in passages.items() if kind != "talk" for strip in strips]
+        first = self._any(ads)
+        if not first.inside[0, 0] or self.rng.random() < 0.55:
+            return first
+        paid = [*passages["commercial"], *passages["read"]]
+        more = [self._any(paid) for _ in range(self.rng.integers(1, 4))]
+        return Strip.join([self._with_clip(ad) for ad in (first, *more)])
+
+    def _with_clip(self, ad: Strip) -> Strip:
         """Some have real talk in the middle, as a trailer has a clip of its show."""
-        ad = self._any(ads)
-        if self.rng.random() < CLIP_SHARE:
-            clip = self._clean(self._any(self.videos), int(self.rng.integers(5, 25)))
-            at = int(len(ad) * self.rng.uniform(0.2, 0.6))
-            return Strip.join([ad[:at], replace(clip, inside=np.ones_like(clip.inside)), ad[at:]])
-        return ad
+        if self.rng.random() >= CLIP_SHARE or len(ad) < 15:
+            return ad
+        clip = self._clean(self._any(self.videos), int(self.rng.integers(5, 25)))
+        at = int(len(ad) * self.rng.uniform(0.2, 0.6))
+        return Strip.join([ad[:at], replace(clip, inside=clip.inside + ad.inside[0]), ad[at:]])
 
     def _blurred(self, strip: Strip) -> Strip:
         """Mixed with real talk, so that the few written passages cannot be learned by heart."""
         talk = self._clean(self._any(self.videos), len(strip)).inputs["text"][:, :WIDTH]
         share = self.rng.uniform(0, MOST_BLUR)
-        text = strip.inputs["text"].astype(np.float32)
-        mixed = text[: len(talk), :WIDTH]
-        mixed[:] = (1 - share**2) ** 0.5 * mixed + share * talk
-        return replace(strip, inputs={**strip.inputs, "text": text.astype(np.float16)})
+        text = strip.inputs["text"].copy()
+        mixed = torch.from_numpy(text[: len(talk), :WIDTH])  # numpy is slow in half precision
+        mixed.mul_((1 - share**2) ** 0.5).add_(torch.from_numpy(talk), alpha=share)
+        return replace(strip, inputs={**strip.inputs, "text": text})
 
     def _inserted(self, guest: Strip, host: Strip) -> Strip:
         guest = guest[: CROP - _LEAST_HOST]
@@ -163,57 +181,3 @@ class Splicer:
 
     def _any(self, choices: Sequence[T]) -> T:
         return choices[int(self.rng.integers(len(choices)))]
-
-
-@dataclass(frozen=True)
-class _Passage:
-    language: str
-    is_ad: bool
-    text: str
-
-
-def written_passages(scales: Mapping[str, Scale], device: Device) -> list[Passages]:
-    """Model-written advertisements and talk, as if spoken. By language, English first.
-
-    Marked videos hold almost only English reads by the host. These add produced commercials, long
-    podcast reads, and other languages.
-    """
-    passages, bounds_s, features = _recording(device)
-    steps = Steps.of(features, scales)
-    ones = np.ones(len(steps.seconds), np.float32)
-    languages = {"en": Passages([], [])}
-    for passage, start_s, end_s in zip(passages, bounds_s, bounds_s[1:], strict=False):
-        kinds = languages.setdefault(passage.language, Passages([], []))
-        strip = Strip(steps.inputs, ones * passage.is_ad, ones)[start_s:end_s]
-        (kinds.ads if passage.is_ad else kinds.talk).append(strip)
-    return list(languages.values())
-
-
-@cache
-def _recording(device: Device) -> tuple[list[_Passage], list[int], dict[str, FeatureRows]]:
-    """The passages one after another, so that each is encoded with words around it."""
-    rng = np.random.default_rng(0)
-    passages = [*_read("written_ads.txt", is_ad=True), *_read("written_talk.txt", is_ad=False)]
-    passages.sort(key=lambda passage: (passage.language, rng.random()))
-    cues, bounds_s = [], [0]
-    for passage in passages:
-        rate = _LETTERS_A_SECOND.get(passage.language, _USUAL_LETTERS_A_SECOND)
-        rate, now_s = rate * rng.uniform(0.85, 1.15), float(bounds_s[-1])
-        said = passage.text.replace(".com", rng.choice([".com", " .com", " dot com"]))
-        for clause in _CLAUSE.findall(said):
-            cues.append((now_s, now_s + len(clause) / rate, clause))
-            now_s = cues[-1][1] + rng.exponential(0.15)
-        bounds_s.append(int(cues[-1][1]) + 1)
-    words = words_from_cues(cues, None, "captions")
-    transcript = FeatureRows(words.start_s, words.end_s, text=words.words)
-    [text] = get_feature("text", Settings()).load(device)([transcript])
-    return passages, bounds_s, {"transcript": transcript, "text": text}
-
-
-def _read(name: str, is_ad: bool) -> Iterator[_Passage]:
-    language = ""
-    for line in Path(__file__).with_name(name).read_text("utf-8").splitlines():
-        if line.startswith("["):
-            language = line.strip("[]")
-        elif not line.startswith("#"):
-            yield _Passage(language, is_ad, line)

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow.compute as pc
 
 from adpipe.errors import InputError
@@ -160,7 +161,8 @@ def _read_ads(file: Location) -> Truth:
 
 
 def _candidates(spans: SponsorPrediction) -> list[Guess]:
-    columns = (spans.start_s, spans.end_s, spans.score, spans.selected)
+    paid = np.broadcast_to(spans.category, len(spans.score)) == "sponsor"
+    columns = (spans.start_s[paid], spans.end_s[paid], spans.score[paid], spans.selected[paid])
     rows = (Guess(*row) for row in zip(*(column.tolist() for column in columns), strict=True))
     return [row for row in rows if row.selected or row.score >= LOWEST_SCORE]
 
