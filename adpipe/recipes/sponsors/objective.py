@@ -31,7 +31,9 @@ NEAR = 15  # steps. A span this close to a mark is a wrong edge; further off, it
 WRONG_STEP, UNMARKED_STEP, UNMARKED_READ = 1.0, 0.1, 2.0
 _NEVER = -1e4
 # It halves the time on a CPU that has it, and is far slower on one that has not.
-_HAS_BFLOAT16 = getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16", False)
+_HAS_BFLOAT16 = hasattr(torch.cpu, "get_capabilities") and bool(
+    torch.cpu.get_capabilities().get("avx512_bf16")
+)
 
 
 @dataclass(frozen=True)
