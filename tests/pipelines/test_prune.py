@@ -63,7 +63,7 @@ def test_narrowed_tasks_are_accounted_for_and_pruned(run_json, catalog, tables, 
         return row["sponsor_status"], bool(read_table(tables, "transcripts")), row["warning"]
 
     assert night("") == ("checked", True, None)
-    assert "CC BY-NC-SA" in videos(tables)["clip-0.mp4"]["sponsors_licence"]
+    assert not videos(tables)["clip-0.mp4"]["sponsors_licence"]
     before = all_rows(tables)
     kept = "earlier rows are kept: the manifest no longer asks for sponsors (--prune drops them)"
     assert night("scenes") == ("checked", True, kept)

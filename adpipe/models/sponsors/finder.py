@@ -20,7 +20,7 @@ from adpipe.models.model import (
 )
 from adpipe.models.sponsors.network import COMMERCIAL, SPONSOR, SponsorNet, SponsorSettings
 from adpipe.models.sponsors.spans import EVIDENCE, as_breaks, candidates, kept_apart
-from adpipe.models.sponsors.steps import Scale, Steps
+from adpipe.models.sponsors.steps import Scale, Steps, has_rows
 from adpipe.runtimes.network import Device
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.tables import LOWEST_SCORE
@@ -34,6 +34,7 @@ _FEWEST_READS = 30  # to choose a threshold from
 _F1_SLACK = 0.01
 _HIGHEST_THRESHOLD = 0.5  # breaks of produced commercials have unsure edges, and score about 0.5
 
+FEWEST_STEPS = 4  # a stray "thank you" with nothing around it can look like a mention
 SENTENCE_SNAP_S = 2.5
 CUT_SNAP_S = 1.0
 
@@ -91,6 +92,8 @@ class Finder:
         spans, scores, heads = breaks[:, :2], breaks[:, 2], breaks[:, 3].astype(int)
         spans_s = snapped(steps.time_s(spans), features)
         selected = scores >= np.array([one.threshold for one in self.calibrations])[heads]
+        if self.version > 1 and has_rows(steps.inputs).sum() < FEWEST_STEPS:
+            selected[:] = False
         commercial = np.zeros(len(breaks), bool)
         if len(self.calibrations) > 1:
             spans_s, selected = kept_apart(spans_s, scores, selected)

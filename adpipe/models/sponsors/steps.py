@@ -18,6 +18,7 @@ VECTOR_WIDTHS = {"text": WIDTH, "siglip": 768, "mel": 128}
 _CUE_COUNTS = {"text": cues.SPEECH_CUES, "siglip": 3, "mel": 3}
 _CENTRING_PRIOR = 120  # rows: little is removed from a short video, which may be all one ad
 PLACE_CUES = slice(-3, -1)  # of text, from version 2: how near the first word is, and the last
+_WORDS_OF_A_VIDEO = 150
 _CUE_SCALE = 4.0  # lets a few cues be heard beside hundreds of channels
 
 
@@ -132,4 +133,6 @@ def _text_cues(
         return facts
     from_ends_s = np.column_stack([seconds - words.start_s[0], words.end_s[-1] - seconds])
     phrases = cues.wording_cues(words.text, step, len(seconds))
-    return np.hstack([facts, phrases, 1.5 * np.exp(-from_ends_s.clip(0) / 45)])
+    # Promotions gather at a video's ends, but a few words are all ends, and no likelier for it.
+    strength = 1.5 * min(len(words) / _WORDS_OF_A_VIDEO, 1) ** 2
+    return np.hstack([facts, phrases, strength * np.exp(-from_ends_s.clip(0) / 45)])
