@@ -132,9 +132,9 @@ class Editor:
         for _ in range(ROUNDS):
             yield self.broadcast()
             yield self.cutaways()
-            for _ in range(2):
-                yield self.short_excerpt()
-                yield [self.ads[self.rng.integers(len(self.ads))]]
+            # In a catalog, a short video is more often an ad than an excerpt.
+            yield from (self.short_excerpt() for _ in range(2))
+            yield from ([self.ads[n]] for n in self.rng.integers(len(self.ads), size=4))
         for _ in range(ROUNDS // 8):
             yield self.ad_break()
 

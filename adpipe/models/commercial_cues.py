@@ -58,13 +58,16 @@ def run_cues(
     ahead, behind = np.arange(count)[:, None] + steps, np.arange(count)[:, None] - steps
     possible, ahead, behind = ahead < count, ahead.clip(max=count - 1), behind.clip(0)
     runs_s = shots.end_s[ahead] - shots.start_s[:, None]
-    possible &= (runs_s >= SHORTEST_S) & (runs_s <= LONGEST_S)
-    first, further = np.nonzero(possible)
-    last, run_s = first + further, runs_s[possible]
-
     look, card, blank = Kinds.of(siglip, phrases)
-    shown_s = lengths_s * np.where(blank, 0.05, 1) + 1e-6
-    run_shown_s = shown_s[ahead].cumsum(axis=1)[possible]
+    shown_s = lengths_s * ~blank
+    runs_shown_s = shown_s[ahead].cumsum(axis=1)
+    possible &= (runs_s >= SHORTEST_S) & (runs_s <= LONGEST_S) & (runs_shown_s > runs_s / 3)
+    first, further = np.nonzero(possible)
+    last, run_s, run_shown_s = first + further, runs_s[possible], runs_shown_s[possible]
+
+    backward, forward = _likeness(siglip, features["dino"].values, lengths_s, blank)
+    # Each shot's best match among the few before it in the run.
+    within = _most_so_far(np.pad(backward[:, :8], [(0, 0), (1, 0)]))[ahead, steps.clip(max=8)]
     mean_look = (look * shown_s)[ahead].cumsum(axis=1)[possible] / run_shown_s
     closing = card[behind] * (shots.end_s[:, None] - shots.end_s[behind] < _CLOSING_S)
     own = {
@@ -72,14 +75,14 @@ def run_cues(
         "look": mean_look,
         "last card": card[last],
         "closing card": closing.max(axis=1)[last],
-        "any card": _most_so_far(card[ahead])[possible],
         "pace": np.log((further + 1) / run_s).clip(-2.5, 0),
         "longest shot": np.log(_most_so_far(lengths_s[ahead])[possible].clip(4, 30)),
         "usual length": _usual_length(run_s),
+        "coherence": (within.cumsum(axis=1)[possible] + 0.3) / (further + 1),
+        "best look": _most_so_far(look[ahead])[possible],
         "log length": np.log(run_s),
     }
 
-    backward, forward = _likeness(siglip, features["dino"].values, lengths_s, blank)
     # Each shot's best match before the run that it is in, and after it.
     before = _most_so_far(backward[:, ::-1])[:, ::-1][ahead, steps]
     after = _most_so_far(forward[:, ::-1])[:, ::-1][behind, steps]
@@ -120,7 +123,7 @@ def _likeness(
         subject = np.vecdot(siglip[gap:], siglip[:-gap])
         likeness = subject + np.vecdot(looks[gap:], looks[:-gap]) / 2 - 0.7
         # The same shot at the same length is a commercial shown again, not a return to a place.
-        again = (likeness > 0.7) & (np.abs(lengths_s[gap:] - lengths_s[:-gap]) < 0.1)
+        again = (likeness > 0.7) & (np.abs(lengths_s[gap:] - lengths_s[:-gap]) < 0.1) & (gap > 3)
         counted = ~(again | blank[gap:] | blank[:-gap])
         backward[gap:, gap - 1] = forward[:-gap, gap - 1] = likeness.clip(0, 0.6) * counted
     return backward, forward

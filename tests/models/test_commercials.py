@@ -60,6 +60,10 @@ def test_programmes_their_joins_and_their_excerpts_raise_none():
         assert selected(joined(clips)[0]) == []
 
 
+def test_plain_pictures_raise_none_though_they_are_cut_on_the_beat():
+    assert find_commercials(joined([footage(["blank"] * 50, [2] * 50, 0)])[0]) == []
+
+
 def test_a_video_that_is_an_ad_is_one_spot_with_its_black_frames():
     black = footage(["blank"], [1], 5)
     assert selected(joined([black, ad(30, 1), black])[0]) == [(0, 32)]
@@ -106,7 +110,7 @@ def test_real_ads_are_found_and_other_videos_raise_none(shared_data, tmp_path):
     folder.mkdir()
     for path in ("ads/videos/tv-69.mp4", "transitions/videos/news.mp4"):
         (folder / path.split("/")[-1]).write_bytes((shared_data / path).read_bytes())
-    make_video(folder / "plain.mp4", shots_s=[1.5] * 10, audio=False)
+    make_video(folder / "plain.mp4", shots_s=[2] * 20, audio=False)
     videos = features_in(folder, tmp_path)
     spot, news = Clip.of("", videos["tv-69"]), Clip.of("", videos["news"])
     assert selected(videos["plain"]) == selected(videos["news"]) == []
