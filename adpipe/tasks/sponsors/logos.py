@@ -42,9 +42,18 @@ class Weights(NamedTuple):
 
 # Printed by `python -m benchmarks.logos DATA --fit`.
 FITTED = Weights(
-    shot={"bias": -3.08, "match": 0.4, "over_rivals": 0.82, "behind_best": -0.12, "everyday": -0.6},
-    ad={"bias": -6.78, "logo": 6.66, "closing_logo": 2.37, "screen": 2.48, "closing_screen": 3.37}
-    | {"offered": 4.62, "address": 0.76, "said": 0.62, "heard": 2.1},
+    shot={"behind_best": -0.12, "bias": -3.08, "everyday": -0.6, "match": 0.4, "over_rivals": 0.82},
+    ad={
+        "address": 0.69,
+        "bias": -6.56,
+        "closing_logo": 2.68,
+        "closing_screen": 5.34,
+        "heard": 1.44,
+        "logo": 6.19,
+        "offered": 3.59,
+        "said": 1.59,
+        "screen": 0.79,
+    },
 )
 
 
