@@ -1,21 +1,32 @@
 """Says whose one video's ads are, and when it names brands."""
 
+from bisect import bisect
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import pairwise
+from operator import itemgetter
+
+import numpy as np
 
 from adpipe.media.sentences import words_between
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.tables import LOWEST_SCORE
-from adpipe.tasks.sponsors.brands import LIKELY, Brands
+from adpipe.tasks.sponsors.brands import LIKELY, Brands, Offer
+from adpipe.tasks.sponsors.logos import Logos, Said
 from adpipe.tasks.sponsors.rows import Brand, Promotion
+
+EVIDENCE = ("speech", "screen", "logo", "picture")
 
 
 class Advertising:
-    def __init__(self, brands: Brands, features: Mapping[str, FeatureRows]) -> None:
+    def __init__(self, brands: Brands, logos: Logos, features: Mapping[str, FeatureRows]) -> None:
+        self._brands, self._logos = brands, logos
         self._transcript = features.get("transcript", FeatureRows())
         self._screen = features.get("ocr", FeatureRows())
         self._said = brands.video(self._transcript.text)
+        self._seen = logos.seen(features)
+        self._seen_s = np.reshape([(seen.start_s, seen.end_s) for seen in self._seen], (-1, 2))
 
     def parted(self, spoken: Promotion) -> Iterator[Promotion]:
         """A spoken break as one row for each advertiser."""
@@ -29,19 +40,50 @@ class Advertising:
     def named(self, ad: Promotion) -> Promotion:
         """With its words, its advertiser and its offer."""
         offer = self._said.offer(self._words(ad), self._shown(ad))
-        if ad.category == "selfpromo":  # a shop or platform that it names is not an advertiser
-            offer = offer._replace(brand=None, industry=None)
-        return replace(ad, text=self.text(ad.start_s, ad.end_s), **offer._asdict())
+        # A shop or platform that a maker's own promotion names is not an advertiser.
+        brand, signs = self._advertiser(ad, offer) if ad.category == "sponsor" else (None, [])
+        return replace(
+            ad,
+            brand=brand,
+            industry=self._brands.industry_of(brand) if brand else None,
+            code=offer.code,
+            url=offer.url,
+            text=self.text(ad.start_s, ad.end_s),
+            evidence=[kind for kind in EVIDENCE if kind in (*ad.evidence, *signs)],
+        )
 
     def text(self, start_s: float, end_s: float) -> str:
         return " ".join(self._transcript.text[words_between(self._transcript, start_s, end_s)])
 
     def brands(self, ads: Iterable[Promotion]) -> list[Brand]:
+        """In order of time."""
+        named = sorted({ad.brand for ad in ads if ad.brand and ad.selected})
+        seen = [
+            Brand(s.start_s, s.end_s, s.brand, s.source, s.score, s.selected) for s in self._seen
+        ]
+        return sorted(self._mentions(named) + seen, key=lambda row: row.start_s)
+
+    def _advertiser(self, ad: Promotion, offer: Offer) -> tuple[str | None, list[str]]:
+        by_words = "picture" not in ad.evidence
+        if by_words and not self._seen:
+            return offer.brand, []
+        during = (self._seen_s[:, 0] < ad.end_s) & (ad.start_s < self._seen_s[:, 1])
+        seen = [self._seen[at] for at in np.flatnonzero(during)]
+        first, stop = (
+            bisect(self._heard, at_s, key=itemgetter(1)) for at_s in (ad.start_s - 1, ad.end_s)
+        )
+        heard = self._heard[first:stop]
+        return self._logos.advertiser(ad.start_s, ad.end_s, seen, heard, offer, by_words=by_words)
+
+    @cached_property
+    def _heard(self) -> list[Said]:
+        return [(row.brand, row.start_s, row.score) for row in self._mentions(())]
+
+    def _mentions(self, named: Sequence[str]) -> list[Brand]:
         starts_s, ends_s = self._transcript.start_s, self._transcript.end_s
-        mentions = self._said.mentions(sorted({ad.brand for ad in ads if ad.brand and ad.selected}))
         return [
             Brand(float(starts_s[first]), float(ends_s[stop - 1]), name, "speech", p, p >= LIKELY)
-            for name, first, stop, p in mentions
+            for name, first, stop, p in self._said.mentions(named)
             if p >= LOWEST_SCORE
         ]
 
@@ -49,7 +91,5 @@ class Advertising:
         return words_between(self._transcript, ad.start_s, ad.end_s)
 
     def _shown(self, ad: Promotion) -> Sequence[str]:
-        screen = self._screen
-        shots = zip(screen.text, (screen.start_s + screen.end_s) / 2, strict=True)
-        during = (text for text, at_s in shots if ad.start_s <= at_s <= ad.end_s)
-        return [line for text in during for line in text.splitlines()]
+        during = words_between(self._screen, ad.start_s, ad.end_s)
+        return [line for text in self._screen.text[during] for line in text.splitlines()]

@@ -17,6 +17,7 @@ from adpipe.store.models import ModelCard, ModelFolder
 from adpipe.store.tables import LOWEST_SCORE
 from adpipe.tasks.sponsors.advertising import Advertising
 from adpipe.tasks.sponsors.brands import Brands
+from adpipe.tasks.sponsors.logos import Logos
 from adpipe.tasks.sponsors.overlaps import reconciled
 from adpipe.tasks.sponsors.rows import Promotion, Sponsor, SponsorRows, TranscriptLine
 
@@ -37,6 +38,7 @@ class SponsorLabeller:
         self._model = model
         self._device = device
         self._brands = Brands(brands)
+        self._logos = Logos(self._brands, brands or ())
         self._parts_breaks = knows_promotions(model.card)
 
     def __call__(self, features: Mapping[str, FeatureRows]) -> SponsorRows:
@@ -44,7 +46,7 @@ class SponsorLabeller:
         languages, duration_s = word_languages(transcript), _duration_s(features)
         status, found = self._spoken(features, languages)
         checked = ["words"] if status == "checked" else []
-        advertising = Advertising(self._brands, features)
+        advertising = Advertising(self._brands, self._logos, features)
         if self._parts_breaks:
             seen = []
             if looks_at_pictures(self._model.card) and all(map(features.get, PICTURES)):
