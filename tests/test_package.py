@@ -26,7 +26,7 @@ def test_a_wheel_built_from_a_git_url_labels_outside_the_checkout(tmp_path):
     code += "print(json.dumps([adpipe.__file__, found.segments[-1].end_s, found.sponsor_status]))"
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     output = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=environment)
-    assert json.loads(output) == [str(tmp_path / "site/adpipe/__init__.py"), 3.0, "no_text"]
+    assert json.loads(output) == [str(tmp_path / "site/adpipe/__init__.py"), 3.0, "checked"]
 
 
 def test_help_imports_nothing_heavy():

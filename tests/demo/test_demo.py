@@ -41,8 +41,15 @@ def test_the_drawn_scenes_are_found_and_tagged(demo):
 
 def test_the_sponsor_read_is_found_with_its_brand(demo):
     out, printed = demo
-    [span] = [row for row in rows(out, "sponsors") if row["selected"]]
-    assert (span["video_id"], span["brand"]) == ("weekend-trip.mp4", "Tarnwick")
+    ads = [row for row in rows(out, "promotions") if row["selected"]]
+    bottle, coffee, span = sorted(ads, key=lambda row: row["video_id"])
+    assert (span["video_id"], span["brand"], span["code"]) == (
+        "weekend-trip.mp4",
+        "Tarnwick",
+        "LAKE",
+    )
+    whole = [(ad["start_s"], ad["end_s"], ad["form"], ad["brand"]) for ad in (bottle, coffee)]
+    assert whole == [(0, 15, "commercial", "Tarnwick"), (0, 15, "commercial", "Brumalo")]
     read_s = starts_s(WEEKEND)[2], starts_s(WEEKEND)[4]
     assert (span["start_s"], span["end_s"]) == pytest.approx(read_s, abs=4)
     assert "Tarnwick: " in printed
