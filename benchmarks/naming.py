@@ -1,10 +1,10 @@
 """How well an ad's brand, code and address are named from its words, on the true spans.
 
-    python -m benchmarks.naming DATA [--dev] [--written DIR] [--fit]
+    python -m benchmarks.naming DATA [--dev] [--fit]
 
-DATA holds sponsors/. On `train`, each brand is named by weights that were fitted without it. DIR
-holds model-written passages, LANG.tsv: kind, brand, code, url and text. `--fit` writes the weights
-that ship, from `train` and those passages.
+DATA holds sponsors/. On `train`, each brand is named by weights that were fitted without it. So
+is each ad among the package's model-written passages, whose truth is in written_offers.tsv, by the
+CRC-32 of its text. `--fit` writes the weights that ship, from `train` and those passages.
 """
 
 import argparse
@@ -23,9 +23,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize, sparse
 
+from adpipe.encoders.text import MODEL
 from adpipe.media.captions import read_captions
-from adpipe.tasks.sponsors.brands import Brands, is_likely
+from adpipe.recipes.sponsors.written import passages_by_language
+from adpipe.runtimes.weights import pretrained
+from adpipe.tasks.sponsors.brands import LIKELY_SAID, Brands
 from adpipe.tasks.sponsors.candidates import Ad
+from adpipe.tasks.sponsors.characters import LONGEST_WORD, RAREST
 from adpipe.tasks.sponsors.gazetteer import Gazetteer, shipped_advertisers
 from adpipe.tasks.sponsors.name_model import (
     MODEL_FILE,
@@ -37,12 +41,15 @@ from adpipe.tasks.sponsors.name_model import (
 )
 from adpipe.tasks.sponsors.wording import tokenise
 
+OFFERS_FILE = Path(__file__).with_name("written_offers.tsv")
 FOLDS = 5
-PENALTY = 1.0
+PENALTY = 2.0
+WRITTEN_SHARE = 0.6  # of a real read's weight
 BANDS = (3, 10, 40, 200)  # videos that say a word outside their promotions
-MOST_WRITTEN = 120  # ads in one language
+PUNCTUATION = ",.!?:;，。！？、：।¿¡"
 GENERIC_FROM = 4  # advertisers
 ARTICLES = {"the", "a", "an", "my", "your", "their", "our", "his"}
+UNSPACED = re.compile("[\u3041-\u30fa\u30fc\u3400-\u9fff]+")
 WORD = re.compile(r"[^\s，。！？、]+[，。！？、]*")
 
 
@@ -53,6 +60,7 @@ class Read(NamedTuple):
     brand: str
     code: str
     url: str
+    group: str  # what a fold holds whole: the brand that the words were made for
 
 
 def plain(text):
@@ -77,25 +85,33 @@ def captioned(data, part):
                     outside[span] = False
                     if row["category"] == "sponsor":
                         truth = row["brand"], row["code"], row["url"]
-                        reads.append(Read("captions", words, span, *truth))
+                        reads.append(Read("captions", words, span, *truth, row["brand"]))
                 talk.append([word for word, kept in zip(words, outside, strict=True) if kept])
     return reads, talk
 
 
-def written(folder):
-    """Each ad is set among other talk in its language."""
-    reads, talk, rng = [], {}, random.Random(0)
-    for file in sorted(folder.glob("*.tsv")) if folder else ():
-        language = file.stem[:2]
-        rows = [line.split("\t") for line in file.read_text("utf-8").splitlines()]
-        rows = [row for row in rows if len(row) == 5]
-        others = [WORD.findall(row[4]) for row in rows if row[0] == "talk"]
-        talk.setdefault(language, []).extend(word for passage in others for word in passage)
-        ads = [row for row in rows if row[0] in ("read", "mention", "commercial")]
-        for _, brand, code, url, text in rng.sample(ads, min(len(ads), MOST_WRITTEN)):
+def written():
+    """Each ad is set among other talk in its language, as written and as captions might have it."""
+    with OFFERS_FILE.open(encoding="utf-8") as file:
+        offers = {row[0]: row[1:] for row in csv.reader(file, delimiter="\t")}
+    reads, talk, english, rng = [], {}, [], random.Random(0)
+    for language, passages in sorted(passages_by_language().items()):
+        others = [WORD.findall(text) for kind, text in passages if kind == "talk"]
+        talk[language] = [word for passage in others for word in passage]
+        for _, text in passages:
+            if not (offer := offers.get(f"{zlib.crc32(text.encode()):08x}")):
+                continue
             lead = [word for one in rng.sample(others, min(8, len(others))) for word in one]
-            words = lead + WORD.findall(text)
-            reads.append(Read(language, words, slice(len(lead), len(words)), brand, code, url))
+            words, span, brand = lead + WORD.findall(text), slice(len(lead), None), offer[0]
+            bare = [word.lower().strip(PUNCTUATION) for word in words]
+            read = Read(language, words, span, *offer, brand)
+            reads += [read, read._replace(source=f"{language}, bare", words=bare)]
+            if language == "en":
+                english.append(brand)
+            elif UNSPACED.search(brand) and rng.random() < 0.5:
+                name, source = rng.choice(english), f"{language}, Latin name"
+                words = lead + WORD.findall(text.replace(brand, name))
+                reads.append(read._replace(source=source, words=words, brand=name))
     return reads, talk
 
 
@@ -110,14 +126,24 @@ def lexicon_of(talk, reads, written_talk):
     bands = {word: band for word, band in bands.items() if band and word.isalpha()}
     seldom = {word for word in bands if said[word] >= 12 and as_noun[word] < 0.03 * said[word]}
     users = defaultdict(set)
-    texts = [(read.brand, read.words[read.span]) for read in reads]
+    texts = [(read.group, read.words[read.span]) for read in reads]
     for words in written_talk.values():
         texts += [(at, words[at : at + 50]) for at in range(0, len(words), 50)]
     for user, words in texts:
         for unit in units_of(tokenise(words)):
             users[unit].add(user)
     generic = {unit for unit in users if len(users[unit]) >= GENERIC_FROM and unit.isalpha()}
-    return Lexicon(bands, frozenset(seldom), frozenset(generic))
+    return Lexicon(bands, frozenset(seldom), frozenset(generic), word_costs())
+
+
+def word_costs():
+    """From the vocabulary of the text encoder, which has each piece's log frequency."""
+    pieces = json.loads((pretrained(MODEL) / "tokenizer.json").read_text("utf-8"))["model"]["vocab"]
+    return {
+        piece: round(-score)
+        for piece, score in pieces
+        if UNSPACED.fullmatch(piece) and len(piece) <= LONGEST_WORD and round(-score) < RAREST
+    }
 
 
 class Without:
@@ -138,14 +164,14 @@ class Without:
 
 def cases(reads, lexicon):
     """For each state of the gazetteer, the reads with their candidates."""
-    whole, empty, found = Gazetteer(shipped_advertisers()), Gazetteer([]), defaultdict(list)
+    whole, found = Gazetteer(shipped_advertisers()), defaultdict(list)
     for read in reads:
         speech = Speech(read.words, lexicon)
         ad = Ad(speech, speech.within(read.span))
         states = {"whole": whole}
         if read.source == "captions":
             states["without its aliases"] = Without(whole, read.brand, keep_name=True)
-            states |= {"without the brand": Without(whole, read.brand), "empty": empty}
+            states |= {"without the brand": Without(whole, read.brand)}
         for state, gazetteer in states.items():
             found[state].append((read, ad.candidates(gazetteer)))
     return found
@@ -160,7 +186,7 @@ def fit(examples):
     rows, right, owner = [], [], []
     for at, (read, found) in enumerate(examples):
         for cue in {cue for one in found for cue in one.cues}:
-            users[cue].add(read.brand)
+            users[cue].add(read.group)
         hits = [plain(one.name) == plain(read.brand) for one in found]
         rows += [one.cues for one in found] + [{}]
         right += [*hits, not any(hits)]
@@ -172,8 +198,9 @@ def fit(examples):
     row, column, value = zip(*cells, strict=True)
     cues = sparse.csr_array((value, (row, column)), shape=(len(rows), len(columns)))
     right, owner = np.array(right), np.array(owner)
-    brands = Counter(read.brand for read, _ in examples)
-    shares = np.array([brands[read.brand] ** -0.5 for read, _ in examples])
+    brands = Counter(read.group for read, _ in examples)
+    shares = np.array([brands[read.group] ** -0.5 for read, _ in examples])
+    shares *= [1 if read.source == "captions" else WRITTEN_SHARE for read, _ in examples]
     folds = np.array([fold(read) for read, _ in examples])
 
     def loss(weights, share):
@@ -196,7 +223,7 @@ def learnable(found):
 
 
 def fold(read):
-    return zlib.crc32(plain(read.brand).encode()) % FOLDS
+    return zlib.crc32(plain(read.group).encode()) % FOLDS
 
 
 def print_brands(title, named):
@@ -212,7 +239,7 @@ def print_named(title, found, weights_for, trained=()):
         groups = defaultdict(list)
         for read, candidates in examples:
             best, chance = likeliest(candidates, weights_for(read))
-            named = read, best.name if best and is_likely(best, chance) else None
+            named = read, best.name if best and chance >= LIKELY_SAID else None
             groups[read.source].append(named)
             if trained and plain(read.brand) not in trained:
                 groups["brands not in train"].append(named)
@@ -262,11 +289,10 @@ def print_mentions(brands, talk):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--written", type=Path)
     parser.add_argument("--dev", action="store_true")
     parser.add_argument("--fit", action="store_true")
     options = parser.parse_args()
-    passages, written_talk = written(options.written)
+    passages, written_talk = ([], {}) if options.dev else written()
     if options.dev:
         with (options.data / "sponsors/promotions-train.csv").open(encoding="utf-8") as file:
             trained = {plain(row["brand"]) for row in csv.DictReader(file)}
@@ -289,13 +315,17 @@ def main():
 
 
 def save(model):
-    commonness, seldom_nouns, generic = model.lexicon
+    commonness, seldom_nouns, generic, costs = model.lexicon
     bands = [[w for w in commonness if commonness[w] == n] for n in range(1, len(BANDS) + 1)]
     stored = {
         "weights": {cue: weight for cue, weight in model.weights.items() if abs(weight) >= 0.02},
         "commonness": [" ".join(sorted(band)) for band in bands],
         "seldom_nouns": " ".join(sorted(seldom_nouns)),
         "generic": " ".join(sorted(generic)),
+        "costs": {
+            cost: " ".join(sorted(word for word in costs if costs[word] == cost))
+            for cost in sorted(set(costs.values()))
+        },
     }
     MODEL_FILE.write_text(json.dumps(stored, indent=0, ensure_ascii=False) + "\n", "utf-8")
 

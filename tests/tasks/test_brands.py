@@ -79,6 +79,16 @@ def test_a_listed_brand_in_passing_does_not_take_anothers_ad():
         ("Este vídeo é patrocinado pela Tucanix. A Tucanix entrega em casa.", "Tucanix"),
         ("Diese Folge wird präsentiert von Waldfunk. Waldfunk ist ein Tarif für alle.", "Waldfunk"),
         ("本期视频由蓝鹿咖啡赞助播出。", "蓝鹿咖啡"),
+        ("最近我一直在用Quillnest记笔记，Quillnest还能同步。", "Quillnest"),
+        (
+            "天冷了就想喝点热的 我最近常喝蓝鹿咖啡 蓝鹿咖啡的豆子很新鲜 快去试试蓝鹿咖啡吧",
+            "蓝鹿咖啡",
+        ),
+        (
+            "肩こりがつらい方には「モミラク」がおすすめです。モミラクなら自宅で使えます。",
+            "モミラク",
+        ),
+        ("Mit Waldfunk habt ihr die Kosten im Griff, und der Vertrag ist kurz.", "Waldfunk"),
         ("この番組は、ソラマメルの提供でお送りします。", "ソラマメル"),
         ("आज के वीडियो का स्पॉन्सर है Padhavo। Padhavo एक ऐप है।", "Padhavo"),
         ("so check it out at the link below and tell them that we sent you", None),
@@ -98,6 +108,7 @@ def test_a_new_name_is_found_in_the_read(text, brand):
         ("Use RIDE10 at checkout.", "RIDE10"),
         ("con el código rueda veinte te ahorras mucho", "RUEDA20"),
         ("输入优惠码LULU88立减十元", "LULU88"),
+        ("and uh code ride 15", "RIDE15"),
         ("learn to write code quickly", None),
         ("enter your zip code online", None),
         ("use the code in the description", None),
@@ -119,6 +130,13 @@ def test_codes_come_out_as_typed(text, code):
         ("sponsored by honey get it at join honey calm / ride for free", "joinhoney.com/ride"),
         ("entra en acme punto es barra bicis y ahorra", "acme.es/bicis"),
         ("官网是acme点cn，快去看看", "acme.cn"),
+        ("sponsored by honey get it at join honeycomb slash ride", "joinhoney.com/ride"),
+        ("go to acme comport slash bikes", "acme.com/bikes"),
+        ("go to acme calm up or slash bikes", "acme.com/bikes"),
+        ("go to acme calm bikes and save", "acme.com/bikes"),
+        ("that's acme.combikes and more", "acme.com/bikes"),
+        ("go to acm sh slash bikes", "acm.sh/bikes"),
+        ("sponsored by - lane go to - lane comm slash ride", "dashlane.com/ride"),
         ("it helps you stay calm all day", None),
         ("Eu falei com ela, e ela gostou.", None),
     ],
@@ -139,24 +157,8 @@ def test_only_the_span_is_read():
 
 
 def test_mentions_score_everyday_words_low_unless_they_are_marked():
-    words = [
-        "i",
-        "put",
-        "honey",
-        "on",
-        "my",
-        "square",
-        "space",
-        "toast",
-        "by",
-        "nord",
-        "vpn",
-        "and",
-        "velorra",
-        "sponsored",
-        "by",
-        "honey",
-    ]
+    said = "i put honey on my square space toast by nord vpn and velorra sponsored by honey"
+    words = said.split()
     found = SHIPPED.video(words).mentions(["Velorra"])
     likely = [(one.brand, words[one.first : one.stop]) for one in found if one.score >= 0.5]
     assert likely[-2:] == [("Velorra", ["velorra"]), ("Honey", ["honey"])]
@@ -177,6 +179,11 @@ def test_an_ad_that_names_other_companies_stays_whole():
     assert SHIPPED.video(words).advertisers(slice(None)) == [slice(0, len(words))]
 
 
+def test_a_story_that_leads_into_an_ad_is_not_another_ad():
+    words = f"Marta lives in Lyon, and her Victorian house has steep stairs. {BIKES}".split()
+    assert SHIPPED.video(words).advertisers(slice(None)) == [slice(0, len(words))]
+
+
 def test_spellings_of_one_brand_share_a_key():
     for spellings in (
         ["Copper Finch", "copperfinch.com", "The Copper Finch"],
@@ -191,29 +198,10 @@ def test_each_shipped_name_has_letters_and_an_industry():
     assert all(bare_letters(one.name) and one.industry for one in shipped_advertisers())
 
 
-PIECES = [
-    "sponsored",
-    "by",
-    "code",
-    "use",
-    "dot",
-    "com",
-    ".",
-    "/",
-    "slash",
-    "calm",
-    "not",
-    "点",
-    "口令",
-    "&",
-    "Acme",
-    "a",
-    "20",
-    "twenty",
-    "acme.com",
-    ",",
-    "-",
-]
+SAID = (
+    "sponsored by code use dot com . / slash calm not 点 口令 カ の & Acme a 20 twenty acme.com , -"
+)
+PIECES = [*SAID.split(), "acmecom", "acme.combikes"]
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from adpipe.tasks.sponsors.addresses import address_in, endings
 from adpipe.tasks.sponsors.breaks import cuts_in
 from adpipe.tasks.sponsors.candidates import Ad
 from adpipe.tasks.sponsors.gazetteer import (
@@ -17,7 +18,7 @@ from adpipe.tasks.sponsors.gazetteer import (
     with_listed,
 )
 from adpipe.tasks.sponsors.name_model import PAID, Candidate, Speech, likeliest, shipped_model
-from adpipe.tasks.sponsors.offers import address_in, code_in, endings
+from adpipe.tasks.sponsors.offers import code_in
 from adpipe.tasks.sponsors.wording import (
     Token,
     cue_after,
@@ -27,8 +28,9 @@ from adpipe.tasks.sponsors.wording import (
     tokenise,
 )
 
-# Chances that a name is the advertiser's: to be given, and to pass over a brand of the user's.
-LIKELY, SURE = 0.45, 0.75
+# Chances that a name is the advertiser's: to be given when it is said, to be given on other
+# evidence, and to pass over a brand of the user's.
+LIKELY_SAID, LIKELY, SURE = 0.35, 0.45, 0.75
 
 
 class Offer(NamedTuple):
@@ -126,7 +128,7 @@ class VideoBrands:
         listed = self._most_said(ad.tokens)
         if listed and not (best and chance >= SURE and self._is_another(best, listed)):
             return listed
-        return self._brands.advertiser(best.name).name if best and is_likely(best, chance) else None
+        return self._brands.advertiser(best.name).name if best and chance >= LIKELY_SAID else None
 
     def _is_another(self, best: Candidate, listed: str) -> bool:
         """An ad that says who paid for it may name one of the user's brands in passing."""
@@ -180,12 +182,6 @@ class VideoBrands:
         if _is_ordinary(self._speech, match):
             return round(0.15 + 0.3 * capital + 0.3 * advertised, 2)
         return 0.9 if capital or advertised else 0.7
-
-
-def is_likely(best: Candidate, chance: float) -> bool:
-    """Between "thanks to" and "for sponsoring" there is little doubt where a name ends."""
-    framed = "before-sponsor" in best.cues and "framed" in best.cues
-    return chance >= (LIKELY / 2 if framed else LIKELY)
 
 
 def _is_ordinary(speech: Speech, match: Match) -> bool:

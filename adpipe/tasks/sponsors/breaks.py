@@ -5,16 +5,17 @@ from collections.abc import Iterator, Mapping
 
 from rapidfuzz import fuzz
 
+from adpipe.tasks.sponsors.addresses import endings
 from adpipe.tasks.sponsors.candidates import Ad
 from adpipe.tasks.sponsors.gazetteer import Gazetteer
 from adpipe.tasks.sponsors.name_model import PAID, Candidate, Place, Speech, likeliest
-from adpipe.tasks.sponsors.offers import endings
 from adpipe.tasks.sponsors.wording import WORDS, cue_before, letters_of, sound_of
 
 FEWEST_TOKENS = 4  # in one ad
 LEAD_IN = 7  # tokens, as in "this episode is brought to you by"
 # The least logit of an advertiser in the whole break, and its least chance in its own part.
-LEAST_LOGIT, LEAST_CHANCE = -3.0, 0.4
+LEAST_LOGIT, LEAST_CHANCE = -3.0, 0.3
+CLEAR_LOGIT = 2.0  # of a new name that is repeated, but not said to have paid
 
 
 def cuts_in(
@@ -25,7 +26,8 @@ def cuts_in(
     def sound_of_advertiser(part: range) -> str:
         best, chance = likeliest(Ad(speech, part).candidates(gazetteer), weights)
         likely = chance >= LEAST_CHANCE and len(part) >= FEWEST_TOKENS
-        return sound_of(letters_of(best.name)) if best and likely and _is_clear(best) else ""
+        clear = best and likely and _is_clear(best, weights)
+        return sound_of(letters_of(best.name)) if best and clear else ""
 
     extents, start = _extents(speech, inside, gazetteer, weights), inside.start
     for at in range(1, len(extents)):
@@ -37,11 +39,12 @@ def cuts_in(
             start = cut
 
 
-def _is_clear(one: Candidate) -> bool:
+def _is_clear(one: Candidate, weights: Mapping[str, float]) -> bool:
     """A product's feature is repeated as a name is, and much sounds a little like some brand."""
     generic = any(cue.endswith(" generic") and share >= 0.5 for cue, share in one.cues.items())
     doubtful = one.cues.keys() & {"misheard", "known sounded"} or (generic and "new" in one.cues)
-    return bool(one.cues.keys() & PAID) or not doubtful
+    strong = "known exact" in one.cues or one.logit(weights) > CLEAR_LOGIT + (len(one.places) == 1)
+    return bool(one.cues.keys() & PAID) or (strong and not doubtful)
 
 
 def _extents(

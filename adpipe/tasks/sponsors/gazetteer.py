@@ -93,8 +93,10 @@ class Gazetteer:
     def matches(self, tokens: Sequence[Token]) -> Iterator[Match]:
         """Every run of tokens that is spelled or sounds like a name. They may overlap."""
         sounds: dict[str, tuple[str, bool]] = {}
-        for first, token in enumerate(tokens):
-            letters = ""
+        starts = [(first, "") for first in range(len(tokens))]
+        starts += [(at, token.unwritten) for at, token in enumerate(tokens) if token.unwritten]
+        for first, lead in starts:
+            token, letters = tokens[first], lead
             for stop in range(first + 1, min(first + MOST_TOKENS, len(tokens)) + 1):
                 last = tokens[stop - 1]
                 if not token.letters or (stop > first + 1 and _parts_names(last)):

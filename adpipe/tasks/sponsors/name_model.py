@@ -23,6 +23,7 @@ class Lexicon(NamedTuple):
     commonness: Mapping[str, int]  # of English words: from 1, rare, to 4; 0 if absent
     seldom_nouns: frozenset[str]  # English words that seldom follow "the"
     generic: frozenset[str]  # words, and pairs of characters, in the ads of many advertisers
+    costs: Mapping[str, int]  # of Chinese and Japanese words: minus the log of their frequency
 
 
 class NamingModel(NamedTuple):
@@ -36,8 +37,9 @@ class NamingModel(NamedTuple):
 def shipped_model() -> NamingModel:
     stored = json.loads(MODEL_FILE.read_text("utf-8"))
     bands = {word: n for n, band in enumerate(stored["commonness"], 1) for word in band.split()}
-    lists = (frozenset(stored[name].split()) for name in ("seldom_nouns", "generic"))
-    return NamingModel(stored["weights"], Lexicon(bands, *lists))
+    seldom_nouns, generic = (frozenset(stored[key].split()) for key in ("seldom_nouns", "generic"))
+    costs = {word: int(cost) for cost, words in stored["costs"].items() for word in words.split()}
+    return NamingModel(stored["weights"], Lexicon(bands, seldom_nouns, generic, costs))
 
 
 @dataclass

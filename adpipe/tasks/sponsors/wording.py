@@ -42,6 +42,11 @@ class Token(NamedTuple):
         return bool(_SENTENCE_END.search(self.gap))
 
     @property
+    def unwritten(self) -> str:
+        """Automatic captions write the word "dash" as a sign."""
+        return "dash" if self.gap == " - " else ""
+
+    @property
     def unspaced(self) -> bool:
         return bool(_IS_UNSPACED.match(self.low))
 
@@ -95,10 +100,11 @@ class Phrases:
             for phrase in listed.split(",")
         }
         self._lengths = sorted({len(phrase) for phrase in self._phrases}, reverse=True)
+        self._whole = {"".join(p) for p in self._phrases if len(p) == 1 or _IS_UNSPACED.match(p[0])}
         self._words = {word for phrase in self._phrases for word in phrase}
 
     def __contains__(self, low: str) -> bool:
-        return (low,) in self._phrases
+        return low in self._whole
 
     def starting(self, lows: Sequence[str], at: int) -> int:
         """The length of the longest phrase that starts here, or 0."""
