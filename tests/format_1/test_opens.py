@@ -56,3 +56,12 @@ def test_each_recipes_model_answers_as_it_did(stored, run_json, tmp_path, task, 
         for old, new in zip(then, now, strict=True):
             old.pop("brand", None)  # no model's answer: it needed a list then
             assert {column: new[column] for column in old} == pytest.approx(old, abs=0.05)
+
+
+def test_a_sponsor_model_is_trained_further_in_its_own_shape(stored, run_json, tmp_path):
+    start = ["--init", stored / "models/sponsors", "--epochs", 1, "--set", "written=false"]
+    places = ["--store", stored / "tables/_store", "--out", tmp_path / "model"]
+    truth = ["--truth", stored / "sponsors.csv", "--runner", "local"]
+    run_json("train", "sponsors", stored / "videos", *truth, *start, *places)
+    settings = json.loads((tmp_path / "model/model.json").read_text())["settings"]
+    assert (settings["version"], settings["commercials"]) == (1, False)
