@@ -16,7 +16,7 @@ from adpipe.store.location import Location
 from adpipe.store.models import starter_model
 from adpipe.training.objective import Example
 from adpipe.training.training import Training
-from tests.passages import READ, TALK
+from tests.passages import COMMERCIAL, READ, TALK
 
 OWN = (
     "If you want to support the channel, my merch store has new shirts and mugs, and you can join "
@@ -112,6 +112,7 @@ def test_the_starter_tells_reads_mentions_commercials_and_self_promotion_apart(s
     for said, kind in [
         (READ, ("sponsor", False)),
         ("This video was sponsored by Pebblewise.", ("sponsor", False)),
+        (COMMERCIAL, ("sponsor", True)),
         (OWN, ("selfpromo", False)),
     ]:
         features, times_s = spoken([TALK[0], said, *TALK[1:]])

@@ -32,7 +32,8 @@ _PRIOR_STRENGTH = 5.0
 _FEWEST_READS = 30  # to choose a threshold from
 # F1 is flat near its peak, and a false span skips real content: take the strict end of the plateau.
 _F1_SLACK = 0.01
-_HIGHEST_THRESHOLD = 0.5  # breaks of produced commercials have unsure edges, and score about 0.5
+# By head. Produced commercials and self-promotion have unsure edges, and so score low.
+_HIGHEST_THRESHOLDS = (0.5, 0.4)
 
 FEWEST_STEPS = 4  # a stray "thank you" with nothing around it can look like a mention
 SENTENCE_SNAP_S = 2.5
@@ -53,7 +54,9 @@ class Calibration:
         """From (candidates, EVIDENCE)."""
         return 1 / (1 + np.exp(-(_with_bias(evidence) @ np.array(self.weights))))
 
-    def refitted(self, evidence: np.ndarray, right: np.ndarray, reads: int) -> Calibration:
+    def refitted(
+        self, evidence: np.ndarray, right: np.ndarray, reads: int, head: int = SPONSOR
+    ) -> Calibration:
         """From candidates in held-out videos, which have `reads` true spans in all."""
         inputs, prior = _with_bias(evidence), np.array(self.weights)
         # A bound on the curvature in place of Newton's own: slower, but it cannot overshoot.
@@ -69,7 +72,9 @@ class Calibration:
         order = np.argsort(-chances)
         f1 = 2 * right[order].cumsum() / (np.arange(1, len(order) + 1) + reads)
         strictest = chances[order][np.argmax(f1 >= f1.max() - _F1_SLACK)]
-        return Calibration(fitted.weights, round(min(float(strictest), _HIGHEST_THRESHOLD), 3))
+        return Calibration(
+            fitted.weights, round(min(float(strictest), _HIGHEST_THRESHOLDS[head]), 3)
+        )
 
 
 def _with_bias(evidence: np.ndarray) -> np.ndarray:

@@ -137,7 +137,7 @@ def _calibrated(
                 evidence.append(found.evidence)
                 right.append(any(iou(span, true) >= SPAN_IOU for true in truth[head]))
         reads = sum(len(truth[head]) for _, _, truth in tried)
-        yield prior.refitted(np.array(evidence), np.array(right, bool), reads)
+        yield prior.refitted(np.array(evidence), np.array(right, bool), reads, head)
 
 
 recipe = Recipe(
