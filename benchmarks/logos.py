@@ -29,12 +29,15 @@ from adpipe.tasks.sponsors.logos import (
     Logos,
     Weights,
     embed_brands,
+    pictures_of,
     shipped_embeddings,
 )
 from benchmarks.measure import print_table
 
 FOLDS = 5
 RIDGE = 0.1
+IN_A_BREAK = ("siglip", "transcript")  # only the ad that ends a video has its `closing`
+ALONE = (*IN_A_BREAK, "closing")
 
 
 class Ad(NamedTuple):
@@ -63,7 +66,7 @@ def features_of(folder, store, names, **flags):
 
 
 def read_ads(data, store, ocr, **flags):
-    names = ["siglip", "transcript", *["ocr"] * ocr]
+    names = [*ALONE, *["ocr"] * ocr]
     features = features_of(data / "ads/videos", store, names, **flags)
     content = json.loads((data / "ads/content.json").read_text("utf-8"))
     return [
@@ -72,8 +75,8 @@ def read_ads(data, store, ocr, **flags):
     ]
 
 
-def without_ocr(ad):
-    return ad._replace(features={name: ad.features[name] for name in ("siglip", "transcript")})
+def with_only(names, ad):
+    return ad._replace(features={name: ad.features[name] for name in names})
 
 
 def is_right(brands, name, truth):
@@ -108,20 +111,21 @@ def regression(cases):
 
 
 def fit(brands, ads):
-    """One set of weights serves with `ocr` and without, so it learns from each ad both ways."""
+    """One set of weights serves whichever features are stored, so it learns each ad every way."""
     logos = Logos(brands)
     shot = regression(
         [
             (cues, is_right(brands, name, ad.truth))
             for ad in ads
-            for names in logos.shot_cues(ad.features["siglip"])
+            for names in logos.shot_cues(pictures_of(ad.features))
             for name, cues in names.items()
         ]
     )
     logos = Logos(brands, weights=Weights(shot, {}))
+    plain = [with_only(names, ad) for names in (IN_A_BREAK, ALONE) for ad in ads]
     cases = [
         (cues, is_right(brands, name, ad.truth))
-        for ad in [*map(without_ocr, ads), *(ad for ad in ads if "ocr" in ad.features)]
+        for ad in [*plain, *(ad for ad in ads if "ocr" in ad.features)]
         for name, cues in logos.ad_cues(*signs(brands, logos, ad.features)).items()
     ]
     return Weights(shot, regression(cases))
@@ -154,7 +158,9 @@ def rows(data, store, ocr=False, **flags):
     """The table's rows. `flags` are those of `extract`, such as `ocr_models`."""
     brands = Brands()
     pairs = list(held_out(brands, read_ads(data, store, ocr, **flags)))
-    table = naming_rows("", brands, [(without_ocr(ad), logos) for ad, logos in pairs])
+    table = []
+    for title, names in (("", ALONE), (", without `closing`", IN_A_BREAK)):
+        table += naming_rows(title, brands, [(with_only(names, ad), logos) for ad, logos in pairs])
     if ocr:
         table += naming_rows(", with `ocr`", brands, pairs)
     logos, programmes = Logos(brands), features_of(data / "programmes/videos", store, ["siglip"])

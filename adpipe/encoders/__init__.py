@@ -18,6 +18,7 @@ FEATURES = {
     "ocr": "adpipe.encoders.ocr:feature",
     "frames": "adpipe.encoders.frames:feature",
     "siglip": "adpipe.encoders.siglip:feature",
+    "closing": "adpipe.encoders.closing:feature",
     "dino": "adpipe.encoders.dino:feature",
     "colours": "adpipe.encoders.colours:feature",
     "transcript": "adpipe.encoders.transcript:feature",

@@ -6,18 +6,24 @@ are kept on disk and the tower is loaded only for phrases that are new.
 
 import io
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from functools import partial
+from threading import get_ident
+from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
-from adpipe.encoders.feature import Feature
-from adpipe.encoders.shots import picture_feature
-from adpipe.media.chunks import SQUARE_VIEW
-from adpipe.runtimes.network import Network, Runtime
+from adpipe.encoders.feature import Encoder, Feature
+from adpipe.encoders.shots import shot_rows
+from adpipe.media.chunks import SQUARE_VIEW, Needs, ShotChunk, View
+from adpipe.runtimes import load_network, prepare_network
+from adpipe.runtimes.network import Device, Network, Runtime
 from adpipe.runtimes.weights import cache_folder, pretrained
 from adpipe.settings import Settings
+from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.formats import digest
 from adpipe.store.location import Location
 
@@ -67,14 +73,55 @@ SIGLIP = Network(
 )
 
 
+_running: WeakValueDictionary[tuple[int, Device], Runtime] = WeakValueDictionary()
+
+
 def feature(settings: Settings) -> Feature:
-    return picture_feature(
-        SIGLIP, SQUARE_VIEW, _embed, SIGLIP.definition, cpu_s=0.05, stored_bytes=1000
+    return embedding_feature(
+        "siglip", SIGLIP.definition, SQUARE_VIEW, _middles, cpu_s=0.05, stored_bytes=1000
     )
 
 
-def _embed(run: Runtime, shots: list[np.ndarray]) -> np.ndarray:
-    embeddings = run([keyframes[0] for keyframes in shots])
+def embedding_feature(
+    name: str,
+    definition: Mapping[str, Any],
+    view: View,
+    choose: Callable[[ShotChunk], FeatureRows],
+    **estimates: Any,
+) -> Feature:
+    """Embeds the pictures that are the values of `choose`'s rows. All share one loaded network."""
+
+    def load(device: Device) -> Encoder:
+        key = get_ident(), device  # a runtime serves one thread at a time
+        run = _running[key] = _running.get(key) or load_network(SIGLIP, device)
+
+        def encode(chunks: Sequence[ShotChunk]) -> list[FeatureRows]:
+            chosen = list(map(choose, chunks))
+            pictures = [picture for rows in chosen for picture in rows.values]
+            values = (_embed(run, pictures) if pictures else np.zeros(0)).astype(np.float16)
+            parts = np.split(values, np.cumsum(list(map(len, chosen)))[:-1])
+            return [replace(rows, values=part) for rows, part in zip(chosen, parts, strict=True)]
+
+        return encode
+
+    return Feature(
+        name,
+        definition,
+        load,
+        (ShotChunk,),
+        Needs(shots=True, views=frozenset([view])),
+        upstream="shots",
+        prepare=partial(prepare_network, SIGLIP),
+        **estimates,
+    )
+
+
+def _middles(chunk: ShotChunk) -> FeatureRows:
+    return shot_rows(chunk, np.array([shot[0] for shot in chunk.keyframes[SQUARE_VIEW]]))
+
+
+def _embed(run: Runtime, pictures: list[np.ndarray]) -> np.ndarray:
+    embeddings = run(pictures)
     return embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True)
 
 
@@ -103,7 +150,7 @@ def _run_tower(phrases: list[str]) -> np.ndarray:
     import torch
     import transformers
 
-    print(f"Embedding {len(phrases)} phrases for tags (once)", file=sys.stderr)
+    print(f"Embedding {len(phrases)} phrases to match with pictures (once)", file=sys.stderr)
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     folder = pretrained(WEIGHTS)

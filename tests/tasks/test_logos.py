@@ -154,3 +154,19 @@ def test_in_a_read_the_words_win_and_a_logo_alone_names_nobody(logos):
     named = logos.advertiser(0, 30, chair, [], Offer("Zorblatt"), by_words=True)
     assert named == ("Zorblatt", ["speech"])
     assert logos.advertiser(0, 30, chair, [], Offer(), by_words=True) == (None, [])
+
+
+def test_a_logo_that_comes_only_in_the_last_frame_names_the_ad(logos, shots):
+    features = shots(plain(0), plain(1))
+    last = shots(card("Lufthansa"))["siglip"].values
+    features["closing"] = FeatureRows(np.array([3.0]), np.array([4.0]), last)
+    seen = logos.seen(features)
+    assert selected(seen) == [("Lufthansa", 3, 4, "logo")]
+    assert logos.advertiser(0, 4, seen, [], Offer(), by_words=False) == ("Lufthansa", ["logo"])
+
+
+def test_a_logo_in_the_last_shot_and_its_last_frame_is_counted_once(logos, shots):
+    features = shots(plain(0), card("Lufthansa"))
+    last = features["siglip"].values[1:]
+    features["closing"] = FeatureRows(np.array([3.0]), np.array([4.0]), last)
+    assert selected(logos.seen(features)) == [("Lufthansa", 2, 4, "logo")]

@@ -45,7 +45,8 @@ class Sponsors(ScoredTask):
         chosen = None, settings.brands  # released keys have this shape
         optional = tuple(card.optional_features)
         if looks_at_pictures(card):
-            return Inputs(tuple(card.features), (*optional, "ocr"), chosen, _shipped(), PICTURES)
+            pictures = *PICTURES, "closing"
+            return Inputs(tuple(card.features), (*optional, "ocr"), chosen, _shipped(), pictures)
         return Inputs(tuple(card.features), optional, chosen, _shipped())
 
     def labeller(self, settings: Settings, device: Device) -> Labeller:

@@ -1,7 +1,8 @@
 """Says when brands are on screen, and whose an ad is from all that is seen and said in it.
 
-Each shot's `siglip` embedding is matched with phrases about each brand. The gazetteer's phrases
-ship embedded, so the text tower is loaded only for a user's brands that it lacks.
+Each shot's `siglip` embedding, and `closing` where it is stored, is matched with phrases about each
+brand. The gazetteer's phrases ship embedded, so the text tower is loaded only for a user's brands
+that it lacks.
 """
 
 import json
@@ -25,6 +26,7 @@ EMBEDDINGS_FILE = Path(__file__).with_name("logos.safetensors")
 PHRASES = ("the {} logo", "{}", "an advertisement for {}")
 CANDIDATES, RIVALS = 5, 10  # a shot's best names: that may be in it, and that it is judged among
 CLOSING_S = 4.0  # what is shown this near to an ad's end is its closing card
+LAST_S = 0.5  # and this near, its last picture: partners and products come before the advertiser
 SURELY_SEEN = 0.7  # programmes have hundreds of shots, and no logo in most
 NAMED = 0.35  # most chances are near 0 or 1, so over nine in ten of those above this are right
 _SHOTS_AT_ONCE = 256
@@ -42,17 +44,24 @@ class Weights(NamedTuple):
 
 # Printed by `python -m benchmarks.logos DATA --fit`.
 FITTED = Weights(
-    shot={"behind_best": -0.12, "bias": -3.08, "everyday": -0.6, "match": 0.4, "over_rivals": 0.82},
+    shot={
+        "behind_best": -0.11,
+        "bias": -3.06,
+        "everyday": -0.19,
+        "match": 0.44,
+        "over_rivals": 0.81,
+    },
     ad={
-        "address": 0.69,
-        "bias": -6.56,
-        "closing_logo": 2.68,
-        "closing_screen": 5.34,
-        "heard": 1.44,
-        "logo": 6.19,
-        "offered": 3.59,
-        "said": 1.59,
-        "screen": 0.79,
+        "address": 2.26,
+        "bias": -6.79,
+        "closing_logo": 0.74,
+        "closing_screen": 4.32,
+        "heard": 1.98,
+        "last_logo": 3.17,
+        "logo": 6.44,
+        "offered": 3.02,
+        "said": 1.4,
+        "screen": 0.7,
     },
 )
 
@@ -77,7 +86,7 @@ class Logos:
 
     def seen(self, features: Mapping[str, FeatureRows]) -> list[Sighting]:
         """In order of time. Those that are not selected still help to name an ad."""
-        pictures, screen = (features.get(name, FeatureRows()) for name in ("siglip", "ocr"))
+        pictures, screen = pictures_of(features), features.get("ocr", FeatureRows())
         if not pictures and not screen:
             return []
         hearing = Hearing(features.get("transcript", FeatureRows()))
@@ -153,6 +162,8 @@ class Logos:
                 closing = strength * bool(seen.end_s > end_s - CLOSING_S)
                 signs.append((seen.brand, seen.source, strength))
                 signs.append((seen.brand, f"closing_{seen.source}", closing))
+                if seen.source == "logo" and seen.end_s > end_s - LAST_S:
+                    signs.append((seen.brand, "last_logo", strength))
                 signs.append((seen.brand, "heard", float(seen.heard)))
         for name, at_s, score in mentions:
             if start_s <= at_s <= end_s and self._brands.known.get(name):
@@ -186,6 +197,10 @@ class Logos:
             rows |= zip(new, embed_brands(new), strict=True)
         embeddings = np.array(list(rows.values()), np.float32)
         return list(rows), embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True)
+
+
+def pictures_of(features: Mapping[str, FeatureRows]) -> FeatureRows:
+    return FeatureRows.join([features.get(name, FeatureRows()) for name in ("siglip", "closing")])
 
 
 def shipped_embeddings() -> Iterator[tuple[str, np.ndarray]]:
