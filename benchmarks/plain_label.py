@@ -57,6 +57,7 @@ def in_fp32():
     """Within this, features load their networks as they are built."""
     with (
         patch("adpipe.encoders.shots.load_network", Eager),
+        patch("adpipe.encoders.siglip.load_network", Eager),
         patch("adpipe.encoders.text.load_network", Eager),
     ):
         yield

@@ -46,7 +46,8 @@ def main(data, work, ocr, **flags):
     rows += naming_rows(data, work / "tables/dev")
     rows += commercials.rows(data, work)
     rows += logos.rows(data, work / "store", ocr, **flags)
-    print_table(["Measured on", "Figure"], rows)
+    rounded = [[name, round(v, 3) if isinstance(v, float) else v] for name, v in rows]
+    print_table(["Measured on", "Figure"], rounded)
 
 
 if __name__ == "__main__":

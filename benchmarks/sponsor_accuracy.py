@@ -17,8 +17,7 @@ import numpy as np
 
 from adpipe.cli.text import print_table
 from adpipe.inputs.truth_files import read_truth
-from adpipe.inputs.video_truth import BREAK_GAP_S, joined
-from adpipe.metrics.sponsors import SPAN_IOU, Guess, score_sponsors
+from adpipe.metrics.sponsors import SPAN_IOU
 from adpipe.metrics.timeline import Span, iou
 from adpipe.pipelines.label import label
 from adpipe.store.location import Location
@@ -67,12 +66,7 @@ def spoken_rows(data, work):
 
 
 def f1_row(name, tables, truth_file, target):
-    """Some sets mark each ad of a break, so marks that are back to back are joined."""
-    found = defaultdict(list)
-    for row in selected(tables, "sponsors"):
-        found[row["video_id"]].append(Guess(*span_of(row), row["score"], True))
-    breaks = {video: joined(spans, BREAK_GAP_S) for video, spans in truth_in(truth_file).items()}
-    scores = score_sponsors(breaks, found)
+    scores = scores_of(tables, truth_file)
     detail = f"precision {scores.span_precision or 0:.2f}, recall {scores.span_recall:.2f}"
     return [f"{name}: span F1", scores.span_f1, target, detail]
 

@@ -58,8 +58,8 @@ def label(out: str, max_failures: int | None, as_json: bool, **flags: Any) -> No
 @click.option(
     "--features",
     type=Names(),
-    help="Of resnet50, inception, image, mel, ocr, frames, siglip, dino, colours, transcript, "
-    "text.  [default: those that the starter models use]",
+    help="Of resnet50, inception, image, mel, ocr, frames, siglip, closing, dino, colours, "
+    "transcript, text.  [default: those that the starter models use]",
 )
 @scope_options
 @max_failures_option

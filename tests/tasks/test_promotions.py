@@ -8,7 +8,10 @@ import pytest
 from adpipe.models.model import SponsorPrediction
 from adpipe.runtimes.network import Device
 from adpipe.store.models import starter_model
+from adpipe.tasks.sponsors.advertising import Advertising
+from adpipe.tasks.sponsors.brands import Brands
 from adpipe.tasks.sponsors.labelling import SponsorLabeller
+from adpipe.tasks.sponsors.logos import Logos
 from adpipe.tasks.sponsors.overlaps import reconciled
 from adpipe.tasks.sponsors.rows import Promotion
 from tests.catalogs import read_table
@@ -130,3 +133,17 @@ def test_selected_promotions_never_overlap():
         ads = reconciled(said, [commercial(*span) for span in seen], 200)
         edges_s = [at_s for ad in ads for at_s in (ad.start_s, ad.end_s)]
         assert ads and edges_s == sorted(edges_s)
+
+
+def test_names_tip_a_doubtful_ad_but_never_onto_a_selected_one():
+    brands = Brands()
+    ads = [
+        Promotion(0, 5, brand="Corbifex", score=0.3, selected=False),
+        Promotion(10, 40, score=0.6),
+        Promotion(50, 80, brand="Corbifex", score=0.6),
+        Promotion(70, 90, brand="Corbifex", score=0.4, selected=False),
+        Promotion(100, 130, brand="NordVPN", score=0.4, selected=False),
+        Promotion(180, 200, "selfpromo", score=0.45),
+    ]
+    weighed = Advertising(brands, Logos(brands), {}).weighed(ads, 0.5)
+    assert [ad.start_s for ad in weighed if ad.selected] == [0, 50, 180]

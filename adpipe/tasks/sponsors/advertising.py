@@ -1,6 +1,7 @@
 """Says whose one video's ads are, and when it names brands."""
 
 from bisect import bisect
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -17,6 +18,8 @@ from adpipe.tasks.sponsors.logos import Logos, Said
 from adpipe.tasks.sponsors.rows import Brand, Promotion
 
 EVIDENCE = ("speech", "screen", "logo", "picture")
+# What naming does to the odds of a heard ad. Chosen on the videos that each network left out.
+_NAMELESS, _NAMED_AGAIN = 0.43, 3.0
 
 
 class Advertising:
@@ -51,6 +54,24 @@ class Advertising:
             text=self.text(ad.start_s, ad.end_s),
             evidence=[kind for kind in EVIDENCE if kind in (*ad.evidence, *signs)],
         )
+
+    def weighed(self, ads: Sequence[Promotion], threshold: float) -> list[Promotion]:
+        """Talk that only sounds like a read names nobody; a sponsor is often thanked twice."""
+        sure = Counter(ad.brand for ad in ads if ad.selected)
+        weighed = list(ads)
+        for at, ad in sorted(enumerate(ads), key=lambda pair: -pair[1].score):
+            if ad.category != "sponsor" or "picture" in ad.evidence:
+                continue
+            if ad.brand:
+                odds = _NAMED_AGAIN if sure[ad.brand] > ad.selected else 1.0
+            else:
+                odds = 1.0 if ad.code or ad.url else _NAMELESS
+            score = max(odds * ad.score / (odds * ad.score + 1 - ad.score), LOWEST_SCORE)
+            rivals = (o for o in weighed if o.start_s < ad.end_s and ad.start_s < o.end_s)
+            crosses = ad.score < threshold <= score and not any(o.selected for o in rivals)
+            selected = crosses or (ad.selected and score >= threshold)
+            weighed[at] = replace(ad, score=score, selected=selected)
+        return weighed
 
     def text(self, start_s: float, end_s: float) -> str:
         return " ".join(self._transcript.text[words_between(self._transcript, start_s, end_s)])

@@ -55,6 +55,8 @@ class SponsorLabeller:
             heard = [ad for spoken in found for ad in advertising.parted(spoken)]
             found = reconciled(heard, seen, duration_s)
         ads = [advertising.named(ad) for ad in found]
+        if self._parts_breaks:
+            ads = advertising.weighed(ads, self._model.card.learned["threshold"])
         return SponsorRows(
             status,
             sponsors=_breaks(ads, advertising, BREAK_GAP_S if self._parts_breaks else 0),
