@@ -143,7 +143,7 @@ class Collector:
             )
             return VideoTruth((), paid, (), group, split, tuple(sorted(video.ads)))
         if self._task == "sponsors":
-            return VideoTruth(sponsors=joined(spans, BREAK_GAP_S), group=group, split=split)
+            return VideoTruth(sponsors=joined(spans, _ROUNDING_S), group=group, split=split)
         for one, other in pairwise(spans):
             if other.start_s < one.end_s - _ROUNDING_S:
                 raise InputError(

@@ -11,6 +11,7 @@ from adpipe.inputs.matching import match_names
 from adpipe.inputs.times import parse_seconds
 from adpipe.inputs.truth_files import read_truth, truth_task
 from adpipe.inputs.video_truth import VideoTruth
+from adpipe.store.location import Location
 
 HEADER = "video,start,end,tags\n"
 PLAIN = HEADER + "a.mp4,0,4.5,indoor|joy\na.mp4,4.5,70,sky\n"
@@ -194,3 +195,24 @@ def test_any_file_gives_sound_scenes_or_a_message(saved, text):
         assert "t.txt" in str(error)
     else:
         assert all(0 <= s.start_s < s.end_s for video in videos.values() for s in video.scenes)
+
+
+def sponsor_truth(tmp_path, text):
+    (tmp_path / "ads.csv").write_text(text)
+    return read_truth(Location.of(tmp_path / "ads.csv"), "sponsors").videos["a"]
+
+
+def test_marks_that_touch_are_one_break(tmp_path):
+    truth = sponsor_truth(tmp_path, "video,start,end\na,0,30\na,30,60\na,63,70")
+    assert (truth.sponsors, truth.promotions) == (((0, 60), (63, 70)), None)
+
+
+def test_categories_make_each_row_an_ad(tmp_path):
+    rows = "a;0;30;Sponsor;Acme;N/A\na;33;60;sponsor;;TEN\na;90;99;Self-promo;;"
+    truth = sponsor_truth(tmp_path, f"Video;Start;End;Category;Advertiser;Code\n{rows}")
+    assert truth.sponsors == ((0, 60),)
+    assert [ad[2:5] for ad in truth.promotions] == [
+        ("sponsor", "Acme", ""), ("sponsor", "", "TEN"), ("selfpromo", "", ""),
+    ]  # fmt: skip
+    with pytest.raises(InputError, match="line 3: the category is sponsor or selfpromo, not"):
+        sponsor_truth(tmp_path, "video,start,end,category\na,0,9,sponsor\na,20,30,intro")
