@@ -2,7 +2,7 @@
 
 # By the recipe that a model's card names. Each is an `adpipe.models.model.ModelKind`.
 MODEL_KINDS = {
-    "scenes": "adpipe.models.scenes.networks:SCENES",
+    "scenes": "adpipe.models.scenes.predictor:SCENES",
     "sponsors": "adpipe.models.sponsors.finder:SPONSORS",
     "boundary-tag": "adpipe.models.structuring:BOUNDARY_TAG",
     "segment-tag": "adpipe.models.structuring:SEGMENT_TAG",

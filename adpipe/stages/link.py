@@ -12,7 +12,7 @@ from adpipe.stages.publish import Publisher, predicted_rows
 from adpipe.store.formats import read_document, write_document
 from adpipe.store.tables import Tables
 from adpipe.tasks import get_task
-from adpipe.tasks.task import Linking
+from adpipe.tasks.linking import Linking
 
 
 def link(settings: Settings, tables: Tables, publisher: Publisher) -> None:

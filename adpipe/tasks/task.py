@@ -14,7 +14,8 @@ from adpipe.runtimes.network import Device
 from adpipe.settings import Settings
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.models import ModelFolder, starter_model
-from adpipe.store.tables import Columns, Row
+from adpipe.store.tables import Columns
+from adpipe.tasks.linking import Linking
 
 # Takes one video's features by name, and gives an instance of its task's `answer`.
 Labeller = Callable[[Mapping[str, FeatureRows]], Any]
@@ -30,15 +31,6 @@ class Inputs(NamedTuple):
     chosen: Sequence[Any] = ()  # by the user, as JSON values: a change relabels every video
     shipped: Any = None  # with adpipe, likewise: a change waits for `--redo`
     uncaptioned_features: tuple[str, ...] = ()  # needed without captions, and optional with them
-
-
-class Linking(NamedTuple):
-    """A catalog's published rows, as one task sees them."""
-
-    videos: Mapping[str, Row]  # those that have the task's rows
-    read: Callable[[str, Sequence[str]], pa.Table]  # some columns of a table
-    predicted: Callable[[str], dict[str, Columns] | None]  # a video's own rows; None if lost
-    overlay: dict[str, Any]  # JSON by video, for the task to keep up; it goes with the prediction
 
 
 class Task(ABC):

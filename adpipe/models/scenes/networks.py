@@ -1,6 +1,5 @@
 """The model `scenes`: one network scores every run of pieces as a scene, and one tags scenes."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -9,21 +8,12 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from torch import nn
 
 from adpipe.models.model import (
-    Model,
-    ModelKind,
-    Predictor,
     RecipeSettings,
-    ScenePrediction,
     Weights,
-    unprefixed,
     with_weights,
 )
-from adpipe.models.scenes.cues import find_cues
 from adpipe.models.scenes.phrases import MATCH_SPREAD, Concepts, pooled_matches
 from adpipe.models.scenes.pieces import Pieces, log_length
-from adpipe.models.scenes.tiling import choose_scenes, span_chances
-from adpipe.runtimes.network import Device
-from adpipe.store.feature_rows import FeatureRows
 
 # Gains around the hidden layer: it sees its inputs at full size, and speaks softly.
 _HIDDEN_IN, _HIDDEN_OUT = 4.0, 0.05
@@ -168,31 +158,3 @@ def span_scorer(weights: Weights) -> SpanScorer:
 def tagger(weights: Weights) -> Tagger:
     network = Tagger(len(weights["inputs.centre"]), torch.zeros(weights["phrases"].shape))
     return with_weights(network, weights)
-
-
-def predictor(model: Model[SceneSettings], device: Device) -> Predictor:
-    """Runs on the CPU whatever the device: the networks are too small to gain from a GPU."""
-    concepts = Concepts(**unprefixed("concepts", model.weights))
-    score_spans = span_scorer(unprefixed("scorer", model.weights))
-    tag = tagger(unprefixed("tagger", model.weights))
-
-    @torch.inference_mode()
-    def predict(features: Mapping[str, FeatureRows]) -> ScenePrediction:
-        pieces = Pieces.of(features)
-        scores = score_spans(*map(torch.from_numpy, find_cues(pieces, concepts))).numpy()
-        first, last, score = choose_scenes(span_chances(scores[None])[0][0], pieces.edges_s)
-        scenes = summarise(pieces, first, last, concepts, tag.phrases.numpy())
-        logits = tag(torch.from_numpy(scenes.inputs), torch.from_numpy(scenes.matches))
-        chances = logits.sigmoid().numpy()
-        return ScenePrediction(
-            pieces.edges_s[first],
-            pieces.edges_s[last + 1],
-            score,
-            score[:, np.newaxis] * chances,
-            selected=chances >= model.settings.tag_threshold,
-        )
-
-    return predict
-
-
-SCENES = ModelKind(SceneSettings, predictor)

@@ -14,9 +14,10 @@ from adpipe.errors import InputError
 from adpipe.inputs.vocabulary import distinct_tags, same_tag_key
 from adpipe.models.model import Trained, Weights, prefixed, unprefixed, weights_of
 from adpipe.models.scenes.cues import find_cues
-from adpipe.models.scenes.networks import SCENES, SceneSettings, SceneSummary, SpanScorer, summarise
+from adpipe.models.scenes.networks import SceneSettings, SceneSummary, SpanScorer, summarise
 from adpipe.models.scenes.phrases import Concepts, embed_concepts, embed_tags
 from adpipe.models.scenes.pieces import FEATURES, Pieces
+from adpipe.models.scenes.predictor import SCENES
 from adpipe.recipes.recipe import Recipe
 from adpipe.recipes.scene_targets import scene_targets
 from adpipe.recipes.scenes.objectives import TagObjective, TilingObjective, pieces_of

@@ -23,12 +23,13 @@ from adpipe.runtimes.network import Device
 from adpipe.settings import Settings
 from adpipe.store.location import Location
 from adpipe.store.tables import LOWEST_SCORE, Columns, Row
+from adpipe.tasks.linking import Linking
 from adpipe.tasks.scoring import SPAN, Answered, Evaluation, Labelled, ScoredTask, paired
 from adpipe.tasks.sponsors.brands import Brands
 from adpipe.tasks.sponsors.labelling import PICTURES, SponsorLabeller, looks_at_pictures
 from adpipe.tasks.sponsors.rows import SponsorRows
 from adpipe.tasks.sponsors.spellings import respelled
-from adpipe.tasks.task import Inputs, Labeller, Linking
+from adpipe.tasks.task import Inputs, Labeller
 
 _SHIPPED_KINDS = (".tsv", ".toml", ".json", ".safetensors")
 

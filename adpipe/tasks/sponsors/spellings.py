@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from adpipe.store.tables import Columns
+from adpipe.tasks.linking import Linking
 from adpipe.tasks.sponsors.brands import Brands
-from adpipe.tasks.task import Linking
 
 
 def respelled(catalog: Linking, brands: Brands) -> Iterator[tuple[str, dict[str, Columns]]]:

@@ -1,0 +1,17 @@
+"""What a task is given to change rows in the light of the whole catalog."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from adpipe.store.tables import Columns, Row
+
+
+class Linking(NamedTuple):
+    """A catalog's published rows, as one task sees them."""
+
+    videos: Mapping[str, Row]  # those that have the task's rows
+    read: Callable[[str, Sequence[str]], pa.Table]  # some columns of a table
+    predicted: Callable[[str], dict[str, Columns] | None]  # a video's own rows; None if lost
+    overlay: dict[str, Any]  # JSON by video, for the task to keep up; it goes with the prediction
