@@ -12,9 +12,7 @@ import numpy as np
 
 from adpipe.cli.text import print_table
 from adpipe.inputs.vocabulary import english_name
-from adpipe.metrics.ranking import mean_average_precision
-from adpipe.models.model import Model, ScenePrediction, load_predictor
-from adpipe.models.scenes.phrases import ZeroShotTagger, embed_groups, name_phrases
+from adpipe.models.model import Model, load_predictor
 from adpipe.models.scenes.pieces import FEATURES
 from adpipe.pipelines.train import train
 from adpipe.pipelines.train_request import split_flags
@@ -60,7 +58,6 @@ def main(data, work):
     )
     trials = [further_videos(replace(training, seed=seed)) for seed in SEEDS]
     print_figures("model", {name: [trial[name] for trial in trials] for name in trials[0]})
-    print_zero_shot(examples, truth.tags)
     print_joined(examples)
 
 
@@ -118,20 +115,6 @@ def print_by_tag(runs):
     print_table(["tag", "scenes", *columns], sorted(rows, key=lambda row: -row[2]))
 
 
-def print_zero_shot(examples, tags):
-    """Every tag as if the model did not know it, from its bare name, on the true scenes."""
-    true = np.array([[tag in s.tags for tag in tags] for e in examples for s in e.truth.scenes])
-    rows = []
-    for language, names in {"English": list(map(english_name, tags)), "Chinese": tags}.items():
-        tagger = ZeroShotTagger(embed_groups(list(map(name_phrases, names))))
-        found = [tagger(example.read("siglip"), true_scenes(example)) for example in examples]
-        scores, selected = map(np.vstack, zip(*found, strict=True))
-        ranking = mean_average_precision(true, scores)
-        precision, recall = true[selected].mean(), selected[true].mean()
-        rows.append([language, ranking, scores[selected].mean(), precision, recall])
-    print_table(["zero-shot", "mAP", "selected: mean score", "precision", "recall"], rows)
-
-
 def print_joined(examples):
     """The starter, which has seen these ads, on all of them as one long video."""
     predict = load_predictor(starter_model("scenes"), Device())
@@ -149,9 +132,3 @@ def print_joined(examples):
     true = sum(len(example.truth.scenes) for example in examples)
     row = [round(starts_s[-1] / 60), len(joined["siglip"]), true, len(predict(joined).score)]
     print_table(["joined: minutes", "shots", "true scenes", "scenes found"], [row])
-
-
-def true_scenes(example):
-    start_s, end_s = np.array([scene[:2] for scene in example.truth.scenes]).T
-    no_tags = np.zeros((len(start_s), 0))
-    return ScenePrediction(start_s, end_s, np.ones(len(start_s)), no_tags, no_tags > 0)

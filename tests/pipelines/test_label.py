@@ -8,7 +8,7 @@ import duckdb
 import pytest
 
 import adpipe
-from adpipe.models.scenes import phrases
+from adpipe.models.scenes import matching
 from adpipe.store.location import Location
 from adpipe.store.publishing import Claim
 from tests.catalogs import SCHEMAS, all_rows, make_clips, read_table, train_cheap_model, videos
@@ -219,8 +219,8 @@ def test_a_model_refuses_features_of_another_definition(
 def test_zero_shot_phrases_and_weights_are_in_the_key(labelled, tmp_path, monkeypatch):
     (tmp_path / "tags.txt").write_text("night\nindoor\n")
     labelled("--tags", tmp_path / "tags.txt")
-    for name, changed in (("phrases_of", lambda tags: [["a room"]]), ("WEIGHTS", "other/tower")):
+    for name, changed in (("TEMPLATES", ["a {}"]), ("WEIGHTS", "other/tower")):
         with monkeypatch.context() as patch:
-            patch.setattr(phrases, name, changed)
+            patch.setattr(matching, name, changed)
             assert labelled("--dry-run")["to_do"] == 3
     assert labelled("--dry-run")["to_do"] == 0

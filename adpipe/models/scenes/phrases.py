@@ -1,4 +1,4 @@
-"""What SigLIP2 says of a picture from phrases alone: its place, its kind, and untrained tags."""
+"""What SigLIP2 says of a picture from phrases alone: its place, its kind, and a model's tags."""
 
 import tomllib
 from collections.abc import Sequence
@@ -9,11 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from adpipe.encoders.siglip import WEIGHTS, embed_phrases, prepare_text_tower
+from adpipe.encoders.siglip import embed_phrases, prepare_text_tower
 from adpipe.inputs.vocabulary import english_name, same_tag_key
-from adpipe.models.model import ScenePrediction
-from adpipe.store.feature_rows import FeatureRows
-from adpipe.store.models import ModelFolder, starter_model
 
 # The kinds of picture, in order. The first three are the forms that a closing card takes.
 KINDS = (
@@ -23,12 +20,6 @@ KINDS = (
 MATCH_SPREAD = 0.018  # how far a phrase's match usually varies between scenes
 _SHARPNESS = 100  # about SigLIP2's own
 _POOLING = 0.008  # a scene's match lies between the mean and the best of its pictures'
-
-# From a match to log odds: fitted to the bare names of the tags that are on under a quarter of the
-# starter's scenes, since most of a vocabulary is rare.
-_SLOPE, _BIAS = 1.45, -3.0
-_CONTRAST = 0.5  # a bare name is nearer to the usual phrase than a description is
-_LEAST_CHANCE = 0.4  # of a selected tag, given its scene
 
 
 @dataclass(frozen=True)
@@ -103,41 +94,7 @@ def _phrases() -> dict[str, Any]:
     return tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
 
 
-class ZeroShotTagger:
-    """`phrases` are embedded tags. It serves any recipe: the starter says what is usual."""
-
-    def __init__(self, phrases: np.ndarray) -> None:
-        weights = _starter().weights()
-        concepts = Concepts(weights["concepts/places"], weights["concepts/kinds"])
-        self._phrases = phrases - _CONTRAST * concepts.usual_phrase
-        # Some phrases match every picture better than others do.
-        self._usual = self._phrases @ weights["tagger/inputs.centre"][: phrases.shape[1]]
-
-    def __call__(self, siglip: FeatureRows, scenes: ScenePrediction) -> tuple[np.ndarray, ...]:
-        """Scores and answers, each (scenes, tags)."""
-        matches = siglip.values.astype(np.float32) @ self._phrases.T - self._usual
-        pooled = []
-        for start_s, end_s in zip(scenes.start_s, scenes.end_s, strict=True):
-            first = np.searchsorted(siglip.end_s[:-1], start_s, "right")
-            shots = slice(first, max(np.searchsorted(siglip.start_s, end_s), first + 1))
-            shown_s = siglip.end_s[shots].clip(max=end_s) - siglip.start_s[shots].clip(start_s)
-            pooled.append(pooled_matches(matches[shots], np.sqrt(shown_s.clip(1e-6))))
-        chances = 1 / (1 + np.exp(-_SLOPE * np.array(pooled) / MATCH_SPREAD - _BIAS))
-        return scenes.score[:, None] * chances, chances >= _LEAST_CHANCE
-
-
-def zero_shot_method(tags: Sequence[str]) -> list[object]:
-    """All that the scores of these tags depend on."""
-    return [phrases_of(tags), WEIGHTS, _starter().card.weights_sha256]
-
-
 def prepare_zero_shot() -> None:
     """Fetches the text tower, and embeds the phrases that training a new model needs."""
     prepare_text_tower()
     embed_concepts()
-
-
-def _starter() -> ModelFolder:
-    starter = starter_model("scenes")
-    assert starter
-    return starter

@@ -17,7 +17,7 @@ from adpipe.metrics.agreement import Marked, marked
 from adpipe.metrics.boundaries import boundary_f1
 from adpipe.metrics.scenes import SceneGuesses, score_scenes
 from adpipe.metrics.timeline import Spans
-from adpipe.models.scenes.phrases import zero_shot_method
+from adpipe.models.scenes.matching import zero_shot_method
 from adpipe.runtimes.network import Device
 from adpipe.settings import Settings
 from adpipe.store.location import Location

@@ -7,11 +7,13 @@ import numpy as np
 
 from adpipe.inputs.vocabulary import same_tag_key
 from adpipe.models.model import ScenePrediction, load_predictor
-from adpipe.models.scenes.phrases import ZeroShotTagger, embed_tags
+from adpipe.models.scenes.matching import Queries, embed_queries
 from adpipe.runtimes.network import Device
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.models import ModelCard, ModelFolder
 from adpipe.store.tables import LOWEST_SCORE
+
+_LEAST_CHANCE = 0.4  # of a selected tag, given its scene
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +60,7 @@ class SceneLabeller:
         self._is_trained = np.array([column is not None for column in columns], bool)
         self._columns = [column for column in columns if column is not None]
         self._unknown = unknown_tags(model.card, self._tags)
-        self._zero_shot = ZeroShotTagger(embed_tags(self._unknown)) if self._unknown else None
+        self._queries = embed_queries(self._unknown) if self._unknown else None
 
     def __call__(self, features: Mapping[str, FeatureRows]) -> SceneRows:
         if not len(shots := features["shots"]):
@@ -76,9 +78,19 @@ class SceneLabeller:
         scores, selected = np.zeros(shape), np.zeros(shape, bool)
         scores[:, trained] = scenes.tag_scores[:, self._columns]
         selected[:, trained] = scenes.selected[:, self._columns]
-        if self._zero_shot:
-            scores[:, ~trained], selected[:, ~trained] = self._zero_shot(features["siglip"], scenes)
+        if self._queries:
+            chances = scene_chances(self._queries, features["siglip"], scenes)
+            scores[:, ~trained] = scenes.score[:, None] * chances
+            selected[:, ~trained] = chances >= _LEAST_CHANCE
         return replace(scenes, tag_scores=scores, selected=selected)
+
+
+def scene_chances(queries: Queries, siglip: FeatureRows, scenes: ScenePrediction) -> np.ndarray:
+    """(scenes, tags). What one shot of a scene shows is in that scene."""
+    chances = queries.chances(siglip.values)
+    firsts = np.searchsorted(siglip.end_s[:-1], scenes.start_s, "right")
+    stops = np.maximum(np.searchsorted(siglip.start_s, scenes.end_s), firsts + 1)
+    return np.array([chances[a:b].max(axis=0) for a, b in zip(firsts, stops, strict=True)])
 
 
 def scene_rows(
