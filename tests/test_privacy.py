@@ -47,7 +47,7 @@ def test_importing_and_calling_change_no_variable(tmp_path):
     code = """if True:
         import os, sys
         before = dict(os.environ)
-        import adpipe, adpipe.api, adpipe.cli
+        import adpipe, adpipe.api.video, adpipe.cli
         assert os.environ == before
         adpipe.label(sys.argv[1])
         assert not {*sys.argv[2:]} & os.environ.keys()

@@ -1,4 +1,4 @@
-"""Progress on stderr: a bar on a terminal, and a line now and then in a log."""
+"""Progress on stderr: a bar on a terminal or in a notebook, and a line now and then in a log."""
 
 import sys
 import time
@@ -13,17 +13,20 @@ from rich.progress import BarColumn, Progress, TaskID, TextColumn
 
 from adpipe.cli.text import printable
 
-_LOG_INTERVAL_S = 30.0
-
+_LOG_INTERVAL_S, _NOTEBOOK_INTERVAL_S = 30.0, 0.5
+_NOTEBOOK_BAR = 20  # characters
 _INTERVAL_S = 5.0
 
 
 class ProgressBar:
     def __init__(self) -> None:
         columns = BarColumn(), TextColumn("{task.description}")
-        self._on_terminal = sys.stderr.isatty()
+        console = Console(stderr=True)
+        # There rich's bar needs ipywidgets, while every notebook redraws a line after "\r".
+        self._in_notebook, self._drawn = console.is_jupyter, ""
+        self._on_terminal = sys.stderr.isatty() and not self._in_notebook
         self._bar = Progress(
-            *columns, console=Console(stderr=True), transient=True, disable=not self._on_terminal
+            *columns, console=console, transient=True, disable=not self._on_terminal
         )
         self._task = TaskID(0)
 
@@ -35,7 +38,7 @@ class ProgressBar:
         if self._on_terminal:
             self._bar.start()
         else:
-            print(f"{videos} videos to do", file=sys.stderr)
+            self._show(f"{videos} videos to do")
 
     def advance(self, size: int, failed: bool) -> None:
         self._done += 1
@@ -48,16 +51,26 @@ class ProgressBar:
             f"{60 * self._done / spent_s:.1f} a minute, {left} left"
         )
         self._bar.update(self._task, completed=self._done_size, description=line)
-        if self._done == self._videos:
+        interval_s = _NOTEBOOK_INTERVAL_S if self._in_notebook else _LOG_INTERVAL_S
+        is_last = self._done == self._videos
+        if not self._on_terminal and (is_last or time.monotonic() - self._logged > interval_s):
+            self._show(line)
+        if is_last:
             self.close()
-        due = time.monotonic() - self._logged > _LOG_INTERVAL_S or self._done == self._videos
-        if due and not self._on_terminal:
-            print(line, file=sys.stderr)
-            self._logged = time.monotonic()
 
     def close(self) -> None:
         if self._on_terminal:
             self._bar.stop()
+        elif self._drawn:
+            click.echo(err=True)
+            self._drawn = ""
+
+    def _show(self, line: str) -> None:
+        if self._in_notebook:
+            bar = "█" * (_NOTEBOOK_BAR * self._done_size // self._size)
+            line = self._drawn = f"\r{bar:░<{_NOTEBOOK_BAR}} {line}".ljust(len(self._drawn))
+        click.echo(line, nl=not self._in_notebook, err=True)
+        self._logged = time.monotonic()
 
 
 @contextmanager

@@ -19,18 +19,22 @@ def finish(
     result: RunRecord | Forecast, where: str, as_json: bool, max_failures: int | None
 ) -> None:
     """Raises AdpipeError if too many videos failed."""
-    if as_json:
-        click.echo(json.dumps(asdict(result)))
-    elif isinstance(result, Forecast):
-        click.echo("\n".join(_forecast_lines(result)))
-    else:
-        click.echo("\n".join([*_record_lines(result), where]))
-    if isinstance(result, RunRecord):
-        for licence in result.licences if as_json else ():
-            click.echo(licence, err=True)
-        if result.too_many_failed(max_failures):
-            failed = result.failed + result.failed_before
-            raise AdpipeError(f"too many videos failed ({failed}); `adpipe status` has the causes")
+    click.echo(json.dumps(asdict(result)) if as_json else "\n".join(summary_lines(result, where)))
+    for licence in result.licences if as_json and isinstance(result, RunRecord) else ():
+        click.echo(licence, err=True)
+    check_failures(result, max_failures)
+
+
+def summary_lines(result: RunRecord | Forecast, where: str) -> list[str]:
+    if isinstance(result, Forecast):
+        return _forecast_lines(result)
+    return [*_record_lines(result), where]
+
+
+def check_failures(result: RunRecord | Forecast, max_failures: int | None) -> None:
+    if isinstance(result, RunRecord) and result.too_many_failed(max_failures):
+        failed = result.failed + result.failed_before
+        raise AdpipeError(f"too many videos failed ({failed}); `adpipe status` has the causes")
 
 
 def _record_lines(record: RunRecord) -> list[str]:

@@ -93,6 +93,17 @@ def read_parquet(location: Location, columns: list[str] | None = None) -> "pyarr
         raise InputError(f"{location}: not a Parquet file, or a damaged one") from None
 
 
+def listed_names(what: str, given: Any, may_be_empty: bool = False) -> list[str]:
+    """A program's list, where a file would do too. Each item is one name, commas and all."""
+    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    for name in names:
+        if not isinstance(name, str) or not name.strip():
+            raise InputError(f"{what}: each is a name, as text, not {quoted(name)}")
+    if not names and not may_be_empty:
+        raise InputError(f"{what}: the list is empty; pass None to leave it out")
+    return [" ".join(name.split()) for name in names]
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """The end of a message about a misspelled word; empty if nothing is near."""
     near = get_close_matches(word, list(known), n=1)

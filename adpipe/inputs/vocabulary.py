@@ -8,6 +8,7 @@ from pathlib import Path
 
 from adpipe.errors import InputError
 from adpipe.inputs.sheets import Layout, Sheet, filled, is_total, open_sheet
+from adpipe.inputs.text_files import listed_names
 from adpipe.store.location import Location
 
 _HEADINGS = "tag tags tagname label labels labelname 标签 name"
@@ -23,14 +24,19 @@ _LAYOUT = Layout({"tag": _HEADINGS, "id": "id index"}, ("tag",), is_list=True, p
 
 def read_vocabulary(location: Location) -> list[str]:
     """One tag a line, Tencent's `label_id.txt`, or a sheet with a `tag` column. In file order."""
-    spellings: dict[str, str] = {}
     with open_sheet(location, _LAYOUT) as sheet:
         headed = (_headed_name(sheet, cells) for cells in sheet)
-        for name in headed if sheet.header else _listed_names(location, sheet):
-            spellings.setdefault(folded(name), name)
-    if not spellings:
+        tags = _first_spellings(headed if sheet.header else _listed_names(location, sheet))
+    if not tags:
         raise InputError(f"{location}: has no tags; write one on each line")
-    return list(spellings.values())
+    return tags
+
+
+def given_vocabulary(tags: str | Iterable[str]) -> list[str]:
+    """From a file's path, or a program's list."""
+    if isinstance(tags, str):
+        return read_vocabulary(Location.of(tags))
+    return _first_spellings(listed_names("tags", tags))
 
 
 def english_name(tag: str) -> str:
@@ -61,6 +67,13 @@ def folded(tag: str) -> str:
 def _english() -> dict[str, str]:
     lines = Path(__file__).with_name("tencent_tags.tsv").read_text("utf-8").splitlines()
     return {folded(chinese): english for chinese, english in (x.split("\t") for x in lines)}
+
+
+def _first_spellings(names: Iterable[str]) -> list[str]:
+    spellings: dict[str, str] = {}
+    for name in names:
+        spellings.setdefault(folded(name), name)
+    return list(spellings.values())
 
 
 def _headed_name(sheet: Sheet, cells: list[str]) -> str:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from adpipe.encoders import get_feature, with_upstreams
 from adpipe.errors import InputError
-from adpipe.inputs.brands import read_brands
-from adpipe.inputs.vocabulary import read_vocabulary
+from adpipe.inputs.brands import BrandList, given_brands
+from adpipe.inputs.vocabulary import given_vocabulary
 from adpipe.settings import Settings
 from adpipe.store.features import FeatureStore
 from adpipe.store.location import Location
@@ -29,8 +29,8 @@ def settle(
     store: str | None = None,
     tasks: Sequence[str] = (),
     models: Sequence[str] = (),
-    tags: str | None = None,
-    brands: str | None = None,
+    tags: str | Iterable[str] | None = None,
+    brands: str | BrandList | None = None,
     features: Sequence[str] = (),
     **flags: Any,
 ) -> tuple[Settings, Marker]:
@@ -47,10 +47,10 @@ def settle(
         if str(named) != named.url:
             raise InputError(f"{named}: tables remember their store, so it may hold no password")
         now["store"] = None if named == tables.root / "_store" else named.url
-    if tags:
-        now["tags"] = None if tags == NONE else read_vocabulary(Location.of(tags))
-    if brands:
-        now["brands"] = None if brands == NONE else read_brands(Location.of(brands))
+    if tags is not None and not _is(tags, ""):
+        now["tags"] = None if _is(tags, NONE) else given_vocabulary(tags)
+    if brands is not None and not _is(brands, ""):
+        now["brands"] = None if _is(brands, NONE) else given_brands(brands)
     if features:
         now["features"] = [name for name in features if name != NONE]
 
@@ -76,6 +76,11 @@ def settle(
     now["feature_settings"] = settings.feature_settings
     _check_features(settings)
     return settings, now
+
+
+def _is(given: object, word: str) -> bool:
+    """A list may be an array or a pandas column, which compares item by item."""
+    return isinstance(given, str) and given == word
 
 
 def _catalog(tables: Tables, last: Marker | None, named: str | None, may_switch: bool) -> Location:

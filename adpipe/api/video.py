@@ -1,14 +1,15 @@
-"""The Python interface."""
+"""`adpipe.label` and `adpipe.features`: one video at a time."""
 
 from __future__ import annotations
 
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
-from typing import Any
 
+from adpipe.api.catalog import Path, command_flags
 from adpipe.errors import BadFile, InputError
+from adpipe.inputs.brands import BrandList
 from adpipe.inputs.catalogs import entry_for_file
 from adpipe.pipelines.settle import settle
 from adpipe.privacy import environment, quiet_settings
@@ -26,8 +27,6 @@ from adpipe.tasks import get_task
 from adpipe.tasks.scenes.labelling import Segment, Shot, Tag
 from adpipe.tasks.sponsors.rows import Brand, Promotion, Sponsor, TranscriptLine
 from adpipe.tasks.tables import open_tables
-
-Path = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -53,24 +52,24 @@ class Labels:
 def label(
     path: Path,
     *,
-    tasks: Sequence[str] = (),
-    models: Sequence[Path] = (),
-    tags: Path | None = None,
-    brands: Path | None = None,
+    tasks: str | Iterable[str] = (),
+    models: Path | Iterable[Path] = (),
+    tags: Path | Iterable[str] | None = None,
+    brands: Path | BrandList | None = None,
     store: Path | None = None,
     device: str = "auto",
 ) -> Labels:
     """Labels one video, sound or caption file in this process, without Ray.
 
-    The arguments are those of `adpipe label`. Nothing is kept unless there is a `store`.
+    The arguments are those of `label_catalog`. Nothing is kept unless there is a `store`.
     Raises AdpipeError, which names the file and the cause.
     """
     location = Location.of(path)
+    if _is_folder(location):
+        raise InputError(f"{location}: is a folder; use adpipe.label_catalog(catalog, out)")
     job = Job(entry_for_file(location))
-    files = {"catalog": path, "tags": tags, "brands": brands, "store": store}
-    flags: dict[str, Any] = {name: os.fspath(file) for name, file in files.items() if file}
-    flags |= {"tasks": [tasks] if isinstance(tasks, str) else tasks}
-    flags |= {"models": [os.fspath(model) for model in models]}
+    given = command_flags(locals() | {"catalog": path, "model": models})
+    flags = {name: value for name, value in given.items() if value is not None}
     with environment(quiet_settings()), tempfile.TemporaryDirectory(prefix="adpipe-") as scratch:
         settings, _ = settle(open_tables(Location.of(scratch)), None, **flags)
         settings.store.create()
@@ -85,6 +84,12 @@ def label(
             error.add_note(outcome.failure.traceback)
         raise error
     return _labels(outcome)
+
+
+def _is_folder(location: Location) -> bool:
+    if location.is_local:
+        return os.path.isdir(location.url)
+    return not (location.is_web or location.stat()) and bool(location.files())
 
 
 def _labels(outcome: Outcome) -> Labels:
