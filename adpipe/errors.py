@@ -1,5 +1,12 @@
 """The errors that users see. Each message names the file and the cause."""
 
+from collections.abc import Sequence
+
+
+def some_of(names: Sequence[str]) -> str:
+    """The first few, for a message."""
+    return ", ".join(names[:3]) + (", ..." if len(names) > 3 else "")
+
 
 class AdpipeError(Exception):
     """The command could not finish."""

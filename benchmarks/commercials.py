@@ -14,6 +14,8 @@ import numpy as np
 
 from adpipe.cli.text import print_table
 from adpipe.models.commercials import find_commercials
+from adpipe.tasks.sponsors.overlaps import reconciled
+from adpipe.tasks.sponsors.rows import Promotion
 from benchmarks.train_commercials import (
     PROGRAMME_STARTS_S,
     Clip,
@@ -111,7 +113,8 @@ def make_broadcasts(data, work, ads, programmes):
 
 def selected(features, model):
     spots = find_commercials(features, None, model)
-    return [(spot.start_s, spot.end_s) for spot in spots if spot.selected]
+    seen = [Promotion(s.start_s, s.end_s, form="commercial") for s in spots if s.selected]
+    return [(ad.start_s, ad.end_s) for ad in reconciled([], seen, features["siglip"].end_s[-1])]
 
 
 def tally(true, found):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from adpipe.metrics.sponsors import Guess, score_sponsors
 from adpipe.metrics.timeline import Span
 
-CATEGORIES = ("sponsor", "selfpromo")
+CATEGORIES = ("sponsor", "selfpromo")  # in the order of the sponsor networks' heads
 NAMED = ("brand", "code", "url")
 
 

@@ -6,7 +6,7 @@ as the exponential of its spots' scores, and summing over all ways gives each ru
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -15,14 +15,14 @@ import numpy as np
 import safetensors.numpy
 
 from adpipe.models.commercial_cues import FEATURES, run_cues
-from adpipe.models.model import SponsorPrediction
 from adpipe.store.feature_rows import FeatureRows
 
 WEIGHTS_FILE = Path(__file__).with_suffix(".safetensors")
 BREAK_COST = 2.0  # of leaving the programme: one spot after another costs nothing
 _LEAST_CHANCE = 0.02  # of a candidate's exact edges
 _WORDS_WEIGHT = 1.5  # not fitted: too little to make a spot of what does not look like one
-_NEARLY_ALL, _ONE_AD_S = 0.85, 65.0
+
+Spoken = Sequence[tuple[float, float, float]]  # start, end and score: in order, and apart
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,10 +56,13 @@ class SpotModel:
 
 def find_commercials(
     features: Mapping[str, FeatureRows],
-    spoken: SponsorPrediction | None = None,
+    spoken: Spoken | None = None,
     model: SpotModel | None = None,
 ) -> list[Spot]:
-    """In order of time, and never overlapping. A score is the chance that it is advertising."""
+    """In order of time, and never overlapping. A score is the chance that it is advertising.
+
+    `spoken` has the spans whose words sound like a produced spot's.
+    """
     if not all(features.get(name) for name in FEATURES):
         return []
     model, shots = model or SpotModel.shipped(), features["siglip"]
@@ -69,7 +72,7 @@ def find_commercials(
     scores = np.full(possible.shape, -np.inf)
     scores[possible] = sum(weight * cues[name] for name, weight in model.weights.items())
     scores[possible] += _WORDS_WEIGHT * heard
-    spots = _as_one_ad(_likeliest(run_chances(scores)[0], shots), shots)
+    spots = _likeliest(run_chances(scores)[0], shots)
     heard = _heard(spoken, *np.reshape([(s.start_s, s.end_s) for s in spots], (-1, 2)).T)
     return [
         replace(spot, evidence=("speech", *spot.evidence)) if share > 0.25 else spot
@@ -121,22 +124,11 @@ def _likeliest(chances: np.ndarray, shots: FeatureRows) -> list[Spot]:
     return sorted(spots, key=lambda spot: spot.start_s)
 
 
-def _as_one_ad(spots: list[Spot], shots: FeatureRows) -> list[Spot]:
-    """A video that is little but one spot is that ad, as is a short one that seemed to be two."""
-    chosen = [spot for spot in spots if spot.selected]
-    lengths_s, end_s = [spot.end_s - spot.start_s for spot in chosen], float(shots.end_s[-1])
-    if sum(lengths_s) <= _NEARLY_ALL * end_s or (len(chosen) > 1 and end_s > _ONE_AD_S):
-        return spots
-    score = float(np.average([spot.score for spot in chosen], weights=lengths_s))
-    return [Spot(0.0, end_s, score, selected=True)]
-
-
-def _heard(spoken: SponsorPrediction | None, start_s: np.ndarray, end_s: np.ndarray) -> np.ndarray:
-    """The share of each span whose words sound like a produced spot's, weighted by their score."""
-    if spoken is None or not (kept := np.flatnonzero(spoken.selected & spoken.commercial)).size:
+def _heard(spoken: Spoken | None, start_s: np.ndarray, end_s: np.ndarray) -> np.ndarray:
+    """The share of each span that `spoken` covers, weighted by its score."""
+    if not spoken:
         return np.zeros(len(start_s))
-    kept = kept[np.argsort(spoken.start_s[kept])]
-    edges_s = np.column_stack([spoken.start_s[kept], spoken.end_s[kept]])
-    heard_s = (np.diff(edges_s) * spoken.score[kept, None] * [0, 1]).cumsum()
+    edges_s, scores = np.hsplit(np.array(spoken), [2])
+    heard_s = (np.diff(edges_s) * scores * [0, 1]).cumsum()
     until_start_s, until_end_s = np.interp([start_s, end_s], edges_s.ravel(), heard_s)
     return (until_end_s - until_start_s) / (end_s - start_s)

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from adpipe.errors import AdpipeError, InputError
+from adpipe.errors import AdpipeError, InputError, some_of
 from adpipe.inputs.entries import Entry
 from adpipe.inputs.video_truth import Truth
 from adpipe.pipelines.execute import Observer
@@ -19,7 +19,6 @@ from adpipe.tasks.scoring import scored_task
 from adpipe.training.objective import Example
 
 READERS = 16
-SHOWN_NAMES = 3
 _OVERRUN_S = 2.0  # marks are rough
 _WORDLESS_S = 30.0  # a video may go on for this long after twice its last word
 _MOST_FRAMES_A_SECOND = 120
@@ -125,14 +124,15 @@ def with_pictures(examples: Sequence[Example]) -> tuple[list[Example], float]:
 def account_for(truth: Truth, examples: Sequence[Example], note: Callable[[str], None]) -> None:
     """Says which of the truth's videos are not used. Raises InputError if none is."""
     if truth.unmatched and not truth.is_dump:
-        note(f"Not in the catalog: {_some(truth.unmatched)}")
+        note(f"Not in the catalog: {_counted(truth.unmatched)}")
     unused = sorted(truth.videos.keys() - {example.video_id for example in examples})
     if not examples:
-        raise InputError(f"{truth.location}: this recipe needs pictures; none in {_some(unused)}")
+        raise InputError(
+            f"{truth.location}: this recipe needs pictures; none in {_counted(unused)}"
+        )
     if unused:
-        note(f"Left out, as unreadable, without pictures or wrongly timed: {_some(unused)}")
+        note(f"Left out, as unreadable, without pictures or wrongly timed: {_counted(unused)}")
 
 
-def _some(names: Sequence[str]) -> str:
-    more = ", ..." if len(names) > SHOWN_NAMES else ""
-    return f"{len(names)} of the truth's videos ({', '.join(names[:SHOWN_NAMES])}{more})"
+def _counted(names: Sequence[str]) -> str:
+    return f"{len(names)} of the truth's videos ({some_of(names)})"

@@ -12,7 +12,7 @@ from adpipe.models.model import Model
 from adpipe.recipes.recipe import get_recipe
 from adpipe.recipes.scene_targets import scene_targets
 from adpipe.runtimes.network import Device
-from adpipe.store.feature_rows import FeatureRows
+from adpipe.store.feature_rows import FeatureRows, duration_of
 from adpipe.tasks.scoring import Answered, scored_task
 from adpipe.training.fit import Workers
 from adpipe.training.objective import Example
@@ -56,13 +56,8 @@ def _predict(
     absent = dict.fromkeys(get_recipe(recipe).features(model.settings), FeatureRows())
     for example in examples:
         features = absent | example.features()
-        predicted.append(Predicted(example, predictor(features), _duration_s(features)))
+        predicted.append(Predicted(example, predictor(features), duration_of(features)))
     return predicted
-
-
-def _duration_s(features: Mapping[str, FeatureRows]) -> float:
-    stated = features.get("probe", FeatureRows()).notes.get("duration_s")
-    return stated or max(float(rows.end_s.max(initial=0)) for rows in features.values())
 
 
 def measure(task: str, predicted: Sequence[Predicted], tags: Sequence[str]) -> dict[str, Any]:

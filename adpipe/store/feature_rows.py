@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -76,6 +76,13 @@ class FeatureRows:
         text = batch["text"].to_pylist() if "text" in names else ()
         notes = json.loads(metadata[b"notes"])
         return FeatureRows(_array(batch["start_s"]), _array(batch["end_s"]), values, text, notes)
+
+
+def duration_of(features: Mapping[str, FeatureRows]) -> float:
+    """In seconds. A caption file with no media lasts until its last word: `text` rounds that up."""
+    stated_s = features.get("probe", FeatureRows()).notes.get("duration_s")
+    ends_s = [rows.end_s.max(initial=0) for name, rows in features.items() if name != "text"]
+    return float(stated_s or max(ends_s, default=0))
 
 
 # These three go through buffers because pyarrow's own conversions import pandas, which would

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from adpipe.errors import InputError
+from adpipe.errors import InputError, some_of
 from adpipe.inputs.matching import match_truth
 from adpipe.inputs.sponsorblock import LEAST_VOTES
 from adpipe.inputs.text_files import read_parquet
@@ -81,7 +81,7 @@ class Evaluation:
             (f"{of_videos} were trained on, so the scores are too high", self.trained_on),
             ("of the truth's tags are in no prediction, and score 0", self.unpredicted_tags),
         )
-        return [f"{len(names)} {cause}: {_some(names)}" for cause, names in causes if names]
+        return [f"{len(names)} {cause}: {some_of(names)}" for cause, names in causes if names]
 
 
 class ScoredTask(Task):
@@ -216,7 +216,3 @@ def _parts(
             for column in set(columns).difference(part.column_names):
                 raise InputError(f"{file}: has no column {column!r}")
             yield part
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:3]) + (", ..." if len(names) > 3 else "")

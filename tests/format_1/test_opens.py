@@ -54,7 +54,8 @@ def test_each_recipes_model_answers_as_it_did(stored, run_json, tmp_path, task, 
         )
         assert len(then) == len(now) > 0
         for old, new in zip(then, now, strict=True):
-            old.pop("brand", None)  # no model's answer: it needed a list then
+            if task == "sponsors":  # naming needed a list then
+                old["brand"] = "NordVPN" if recipe == "sponsors" else None
             assert {column: new[column] for column in old} == pytest.approx(old, abs=0.05)
 
 

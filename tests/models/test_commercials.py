@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from adpipe.models.commercials import BREAK_COST, SpotModel, find_commercials, run_chances
-from adpipe.models.model import SponsorPrediction
 from adpipe.models.scenes.phrases import unit
 from adpipe.store.feature_rows import FeatureRows
 from benchmarks.train_commercials import Clip, features_in, joined
@@ -64,21 +63,15 @@ def test_plain_pictures_raise_none_though_they_are_cut_on_the_beat():
     assert find_commercials(joined([footage(["blank"] * 50, [2] * 50, 0)])[0]) == []
 
 
-def test_a_video_that_is_an_ad_is_one_spot_with_its_black_frames():
-    black = footage(["blank"], [1], 5)
-    assert selected(joined([black, ad(30, 1), black])[0]) == [(0, 32)]
+def test_a_reel_is_a_spot_for_each_ad():
     assert selected(joined([ad(30, n) for n in (1, 2, 3)])[0]) == [(0, 30), (30, 60), (60, 90)]
 
 
 def test_words_are_evidence_but_make_no_spot_alone():
-    def spoken(commercial):
-        start_s, end_s, score = np.array([[0.0], [30], [0.99]])
-        return SponsorPrediction(start_s, end_s, score, score > 0, commercial=commercial)
-
-    features, _ = joined([ad(30, 1)])
-    (silent,), (heard,) = (find_commercials(features, spoken(says)) for says in (False, True))
+    features, spoken = joined([ad(30, 1)])[0], [(0, 30, 0.99)]
+    (silent,), (heard,) = find_commercials(features), find_commercials(features, spoken)
     assert (silent.evidence, heard.evidence) == (("picture",), ("speech", "picture"))
-    assert selected(joined([programme(200)])[0], spoken(True)) == []
+    assert selected(joined([programme(200)])[0], spoken) == []
 
 
 def test_no_pictures_and_too_few_seconds_give_nothing():

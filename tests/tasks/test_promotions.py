@@ -1,5 +1,6 @@
 """From a model's spans to promotions, breaks and brands; and one spelling across a catalog."""
 
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -123,6 +124,35 @@ def commercial(start_s, end_s, **others):
 def test_pictures_give_the_edges_but_never_split_a_read(heard, seen, expected):
     ads = reconciled(heard, [commercial(*span) for span in seen], 600)
     assert [(ad.start_s, ad.end_s) for ad in ads] == expected
+
+
+@pytest.mark.parametrize(
+    ("heard", "seen", "duration_s", "expected"),
+    [
+        ([], [(1, 31)], 32, [(0, 32)]),
+        ([], [(0, 12), (12, 30)], 30, [(0, 30)]),
+        ([(0, 30)], [(18, 30)], 30, [(0, 30)]),
+        ([], [(0, 20)], 30, [(0, 20)]),
+        ([], [(0, 30), (30, 90)], 90, [(0, 30), (30, 90)]),
+        ([(0, 30), (30, 60)], [], 60, [(0, 30), (30, 60)]),
+    ],
+)
+def test_a_video_that_is_an_ad_is_one_row(heard, seen, duration_s, expected):
+    sides = ([commercial(*span) for span in side] for side in (heard, seen))
+    assert [(ad.start_s, ad.end_s) for ad in reconciled(*sides, duration_s)] == expected
+
+
+def test_thousands_of_candidates_are_not_compared_in_pairs():
+    starts_s, brands = range(0, 400_000, 100), Brands()
+    heard = [
+        Promotion(at_s, at_s + 20, brand="Corbifex", score=0.4 if at_s else 0.9, selected=not at_s)
+        for at_s in starts_s
+    ]
+    seen = [commercial(at_s + 50, at_s + 80, evidence=["picture"]) for at_s in starts_s]
+    advertising, began_s = Advertising(brands, Logos(brands), {}), time.process_time()
+    ads = advertising.weighed(reconciled(heard, seen, 400_000), 0.5)
+    assert sum(ad.selected for ad in ads) == 8000
+    assert time.process_time() - began_s < 1
 
 
 def test_selected_promotions_never_overlap():

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from adpipe.media.sentences import sentence_ends
+from adpipe.metrics.promotions import CATEGORIES
 from adpipe.models.model import (
     Model,
     ModelKind,
@@ -24,8 +25,6 @@ from adpipe.models.sponsors.steps import Scale, Steps, has_rows
 from adpipe.runtimes.network import Device
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.tables import LOWEST_SCORE
-
-CATEGORIES = ("sponsor", "selfpromo")  # by head
 
 # How many candidates' worth of trust the earlier calibration gets: few videos barely move it.
 _PRIOR_STRENGTH = 5.0

@@ -1,9 +1,6 @@
 """The task `sponsors`: what is said in a video, where it advertises, and for whom."""
 
-import hashlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,7 +14,6 @@ from adpipe.metrics.agreement import Marked, marked
 from adpipe.metrics.promotions import CATEGORIES, NAMED, Ad, score_promotions
 from adpipe.metrics.sponsors import Guess, score_sponsors
 from adpipe.metrics.timeline import Spans
-from adpipe.models.commercials import WEIGHTS_FILE
 from adpipe.models.model import SponsorPrediction
 from adpipe.runtimes.network import Device
 from adpipe.settings import Settings
@@ -31,8 +27,6 @@ from adpipe.tasks.sponsors.rows import SponsorRows
 from adpipe.tasks.sponsors.spellings import respelled
 from adpipe.tasks.task import Inputs, Labeller
 
-_SHIPPED_KINDS = (".tsv", ".toml", ".json", ".safetensors")
-
 
 class Sponsors(ScoredTask):
     """It has no use for `tags`, which one adpipe.toml may give to every command."""
@@ -44,11 +38,11 @@ class Sponsors(ScoredTask):
     def inputs(self, settings: Settings) -> Inputs:
         card = self.model(settings).card
         chosen = None, settings.brands  # released keys have this shape
-        optional = tuple(card.optional_features)
+        needed, optional = tuple(card.features), tuple(card.optional_features)
         if looks_at_pictures(card):
             pictures = *PICTURES, "closing"
-            return Inputs(tuple(card.features), (*optional, "ocr"), chosen, _shipped(), pictures)
-        return Inputs(tuple(card.features), optional, chosen, _shipped())
+            return Inputs(needed, (*optional, "ocr"), chosen, uncaptioned_features=pictures)
+        return Inputs(needed, optional, chosen)
 
     def labeller(self, settings: Settings, device: Device) -> Labeller:
         return SponsorLabeller(self.model(settings), settings.brands, device)
@@ -145,14 +139,6 @@ class Promotions(Sponsors):
             named = (row[name] or "" for name in ("category", *NAMED))
             ads.setdefault(row["video_id"], []).append(Ad(row["start_s"], row["end_s"], *named))
         return ads
-
-
-@cache
-def _shipped() -> str:
-    """Changes with the gazetteer, and with the weights that no model folder holds."""
-    here = Path(__file__).parent
-    files = sorted(path for path in here.iterdir() if path.suffix in _SHIPPED_KINDS)
-    return hashlib.sha256(b"".join(map(Path.read_bytes, [*files, WEIGHTS_FILE]))).hexdigest()
 
 
 def _read_ads(file: Location) -> Truth:

@@ -1,6 +1,6 @@
 """Says whose one video's ads are, and when it names brands."""
 
-from bisect import bisect
+from bisect import bisect, insort
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -15,9 +15,9 @@ from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.tables import LOWEST_SCORE
 from adpipe.tasks.sponsors.brands import LIKELY, Brands, Offer
 from adpipe.tasks.sponsors.logos import Logos, Said
-from adpipe.tasks.sponsors.rows import Brand, Promotion
+from adpipe.tasks.sponsors.overlaps import by_start, meeting
+from adpipe.tasks.sponsors.rows import EVIDENCE, Brand, Promotion
 
-EVIDENCE = ("speech", "screen", "logo", "picture")
 # What naming does to the odds of a heard ad. Chosen on the videos that each network left out.
 _NAMELESS, _NAMED_AGAIN = 0.43, 3.0
 
@@ -59,7 +59,7 @@ class Advertising:
         """Talk that only sounds like a read names nobody; a sponsor is often thanked twice."""
         sure = Counter(ad.brand for ad in ads if ad.selected)
         weighed = list(ads)
-        for at, ad in sorted(enumerate(ads), key=lambda pair: -pair[1].score):
+        for at, ad in enumerate(ads):
             if ad.category != "sponsor" or "picture" in ad.evidence:
                 continue
             if ad.brand:
@@ -67,10 +67,12 @@ class Advertising:
             else:
                 odds = 1.0 if ad.code or ad.url else _NAMELESS
             score = max(odds * ad.score / (odds * ad.score + 1 - ad.score), LOWEST_SCORE)
-            rivals = (o for o in weighed if o.start_s < ad.end_s and ad.start_s < o.end_s)
-            crosses = ad.score < threshold <= score and not any(o.selected for o in rivals)
-            selected = crosses or (ad.selected and score >= threshold)
-            weighed[at] = replace(ad, score=score, selected=selected)
+            weighed[at] = replace(ad, score=score, selected=ad.selected and score >= threshold)
+        taken = [ad for ad in weighed if ad.selected]
+        for at, ad in sorted(enumerate(ads), key=lambda pair: -pair[1].score):
+            if ad.score < threshold <= weighed[at].score and not meeting(ad, taken):
+                weighed[at] = replace(weighed[at], selected=True)
+                insort(taken, ad, key=by_start)
         return weighed
 
     def text(self, start_s: float, end_s: float) -> str:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -102,15 +103,15 @@ class VideoBrands:
         """In order, of known brands and of those in `named`, which this video's ads are for."""
         tokens, lows = self._speech.tokens, self._speech.lows
         advertised = {name: self._brands.advertiser(name) for name in named}
-        matches = list(self._brands.known.matches(tokens))
+        matches = self._known
         if advertised:
             matches = [*Gazetteer(list(advertised.values())).matches(tokens), *matches]
         names = {advertiser.name for advertiser in advertised.values()}
-        hosts = {first for first, _, _ in endings(tokens)}
         found = []
         for match in _apart(matches):
             name, first, stop = match.advertiser.name, match.first, match.stop
-            paid = "sponsor" in (cue_before(lows, first), cue_after(lows, stop)) or stop in hosts
+            paid = "sponsor" in (cue_before(lows, first), cue_after(lows, stop))
+            paid = paid or stop in self._host_stops
             score = 0.95 if paid else self._mention_score(match, name in names)
             found.append(Mention(name, tokens[first].word, tokens[stop - 1].word + 1, score))
         return found
@@ -122,6 +123,14 @@ class VideoBrands:
         first, stop, _ = span.indices(speech.words)
         starts = sorted({first, *(speech.tokens[cut].word for cut in cuts)})
         return [slice(*edges) for edges in pairwise([*starts, stop])]
+
+    @cached_property
+    def _known(self) -> list[Match]:
+        return list(self._brands.known.matches(self._speech.tokens))
+
+    @cached_property
+    def _host_stops(self) -> set[int]:
+        return {first for first, _, _ in endings(self._speech.tokens)}
 
     def _brand(self, ad: Ad) -> str | None:
         best, chance = self._best(ad)

@@ -7,12 +7,12 @@ import numpy as np
 
 from adpipe.encoders.text_languages import TELLING_BYTES, readable_share, word_languages
 from adpipe.inputs.video_truth import BREAK_GAP_S
-from adpipe.media.sentences import lines
+from adpipe.media.sentences import lines, words_between
 from adpipe.models.commercial_cues import FEATURES as PICTURES
 from adpipe.models.commercials import find_commercials
 from adpipe.models.model import Predictor, SponsorPrediction, load_predictor
 from adpipe.runtimes.network import Device
-from adpipe.store.feature_rows import FeatureRows
+from adpipe.store.feature_rows import FeatureRows, duration_of
 from adpipe.store.models import ModelCard, ModelFolder
 from adpipe.store.tables import LOWEST_SCORE
 from adpipe.tasks.sponsors.advertising import Advertising
@@ -43,8 +43,8 @@ class SponsorLabeller:
 
     def __call__(self, features: Mapping[str, FeatureRows]) -> SponsorRows:
         transcript = features.get("transcript", FeatureRows())
-        languages, duration_s = word_languages(transcript), _duration_s(features)
-        status, found = self._spoken(features, languages)
+        languages, duration_s = word_languages(transcript), duration_of(features)
+        status, found = self._spoken(features, languages, duration_s)
         checked = ["words"] if status == "checked" else []
         advertising = Advertising(self._brands, self._logos, features)
         if self._parts_breaks:
@@ -67,10 +67,13 @@ class SponsorLabeller:
         )
 
     def _spoken(
-        self, features: Mapping[str, FeatureRows], languages: Sequence[str | None]
+        self,
+        features: Mapping[str, FeatureRows],
+        languages: Sequence[str | None],
+        duration_s: float,
     ) -> tuple[str, list[Promotion]]:
         """The status that the model's inputs earn, and its breaks where they can be trusted."""
-        transcript, duration_s = features.get("transcript", FeatureRows()), _duration_s(features)
+        transcript = features.get("transcript", FeatureRows())
         # Speech with one `language` was stored by 0.1.0, and has that of its last five minutes.
         misnamed = transcript.notes.get("source") == "speech" and "language" in transcript.notes
         stated = [None] * len(transcript) if misnamed and duration_s > 300 else languages
@@ -114,9 +117,7 @@ def looks_at_pictures(card: ModelCard) -> bool:
 def _spots(
     features: Mapping[str, FeatureRows], heard: Sequence[Promotion], duration_s: float
 ) -> list[Promotion]:
-    produced = [ad for ad in heard if ad.selected and ad.form == "commercial"]
-    start_s, end_s, score = np.reshape([(a.start_s, a.end_s, a.score) for a in produced], (-1, 3)).T
-    spoken = SponsorPrediction(start_s, end_s, score, np.ones(len(score), bool), commercial=True)
+    spoken = [(a.start_s, a.end_s, a.score) for a in heard if a.selected and a.form == "commercial"]
     return [
         Promotion(
             spot.start_s,
@@ -151,13 +152,6 @@ def _breaks(ads: Sequence[Promotion], advertising: Advertising, gap_s: float) ->
     return [as_break(group) for group in groups]
 
 
-def _duration_s(features: Mapping[str, FeatureRows]) -> float:
-    """A caption file with no media lasts until its last word."""
-    stated_s = features.get("probe", FeatureRows()).notes.get("duration_s")
-    ends_s = [rows.end_s.max(initial=0) for name, rows in features.items() if name != "text"]
-    return float(stated_s or max(ends_s, default=0))
-
-
 def _text_status(transcript: FeatureRows, readable: float, duration_s: float) -> str:
     size = len("".join(transcript.text).encode())
     if size >= FEWEST_BYTES and readable < _MOSTLY:
@@ -170,7 +164,7 @@ def _is_readable(
     span: Promotion, transcript: FeatureRows, languages: Sequence[str | None], if_wordless: bool
 ) -> bool:
     """A span with too few words to show their language gets `if_wordless`."""
-    inside = slice(*np.searchsorted(transcript.start_s, [span.start_s, span.end_s]))
+    inside = words_between(transcript, span.start_s, span.end_s)
     words = transcript.text[inside]
     if len(" ".join(words).encode()) < TELLING_BYTES:
         return if_wordless

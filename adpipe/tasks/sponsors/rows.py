@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+EVIDENCE = ("speech", "screen", "logo", "picture")  # in the order that a row lists them
+
 
 @dataclass(frozen=True, slots=True)
 class Promotion:
