@@ -86,7 +86,7 @@ class Endings(TrainProgress):
 
 def with_test_split(request, settings):
     """Every third ad, in order of name, is held out."""
-    truth = json.loads(request.truth.read())
+    truth = json.loads(request.truth[0].read())
     for name in sorted(truth)[2::3]:
         truth[name]["split"] = "test"
     file = settings.store.root.parent / "split-truth.json"

@@ -15,7 +15,9 @@ _SHOWN_TAGS = 10
 
 @click.command()
 @click.argument("task", type=click.Choice([*TASKS, *EVALUATIONS]))
-@click.option("--truth", metavar="FILE", required=True, help="The right answers.")
+@click.option(
+    "--truth", multiple=True, metavar="FILE", required=True, help="The right answers. Repeatable."
+)
 @click.option(
     "--pred", metavar="TABLES|FILE", required=True, help="Tables, or a file of predictions."
 )
@@ -25,13 +27,14 @@ _SHOWN_TAGS = 10
 )
 @json_option
 def evaluate(
-    task: str, truth: str, pred: str, tags: str | None, min_votes: int, as_json: bool
+    task: str, truth: tuple[str, ...], pred: str, tags: str | None, min_votes: int, as_json: bool
 ) -> None:
-    """Score one task against a truth file."""
+    """Score one task against truth."""
+    from adpipe.inputs.video_truth import TruthFiles
     from adpipe.store.location import Location
     from adpipe.tasks.scoring import scored_task
 
-    files = Location.of(truth), Location.of(pred), Location.of(tags) if tags else None
+    files = TruthFiles.of(truth), Location.of(pred), Location.of(tags) if tags else None
     evaluation = scored_task(task).evaluate(*files, min_votes)
     for warning in evaluation.warnings():
         click.echo(f"Warning: {warning}", err=True)
@@ -45,15 +48,15 @@ def evaluate(
 @click.command()
 @click.argument("old_tables")
 @click.argument("new_tables")
-@click.option("--truth", metavar="FILE", help="Also score both against this truth file.")
+@click.option("--truth", multiple=True, metavar="FILE", help="Also score both against this.")
 @json_option
-def compare(old_tables: str, new_tables: str, truth: str | None, as_json: bool) -> None:
+def compare(old_tables: str, new_tables: str, truth: tuple[str, ...], as_json: bool) -> None:
     """Show what changes between two folders of tables."""
     from adpipe.pipelines.compare import compare
     from adpipe.store.location import Location
 
-    truth_file = Location.of(truth) if truth else None
-    comparison = compare(Location.of(old_tables), Location.of(new_tables), truth_file)
+    truth_files = [Location.of(file) for file in truth]
+    comparison = compare(Location.of(old_tables), Location.of(new_tables), truth_files)
     scores = dict(zip(("old", "new"), comparison.scores or (), strict=False))
     for side, evaluation in scores.items():
         for warning in evaluation.warnings():

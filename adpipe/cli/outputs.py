@@ -23,7 +23,7 @@ base_url_option = click.option(
     "--truth",
     multiple=True,
     metavar="FILE",
-    help="Show this truth beside the predictions. Give one file for each task.",
+    help="Show this truth beside the predictions. Repeatable.",
 )
 @base_url_option
 @json_option

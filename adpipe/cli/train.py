@@ -17,7 +17,13 @@ _SHOWN_SUBSETS = 10  # as in the paper
 
 _learning_options = together(
     click.argument("catalog"),
-    click.option("--truth", required=True, metavar="FILE", help="A sheet, or a known data set's."),
+    click.option(
+        "--truth",
+        required=True,
+        multiple=True,
+        metavar="FILE",
+        help="A sheet, or a known data set's. Repeatable.",
+    ),
     click.option("--store", required=True, metavar="STORE", help="For features and checkpoints."),
     click.option("--tags", metavar="FILE", help="The vocabulary.  [default: the truth's tags]"),
     click.option(

@@ -81,12 +81,16 @@ def _grouped(names: set[str], key: _Key) -> dict[str | None, list[str]]:
     return groups
 
 
-def match_truth(truth: Truth, video_ids: Collection[str]) -> Truth:
-    """The truth by video id, with its other names in `unmatched`. No match at all is an error."""
+def matched_names(truth: Truth, video_ids: Collection[str]) -> dict[str, str]:
     try:
-        matched = match_names(truth.videos, video_ids)
+        return match_names(truth.videos, video_ids)
     except ValueError as error:
         raise InputError(f"{truth.location}: {error}; write the full id") from None
+
+
+def match_truth(truth: Truth, video_ids: Collection[str]) -> Truth:
+    """The truth by video id, with its other names in `unmatched`. No match at all is an error."""
+    matched = matched_names(truth, video_ids)
     if not matched:
         example = f" (such as {next(iter(truth.videos))!r})" if truth.videos else ""
         raise InputError(

@@ -54,15 +54,17 @@ _Start = tuple[int, Layout, dict[str, int]]  # (line, layout, columns)
 class Sheet:
     """Streams rows of raw cells, without empty rows, comments, headers or rows of sums."""
 
-    def __init__(self, location: Location, lines: Iterable[str], *layouts: Layout) -> None:
+    def __init__(
+        self, location: Location, lines: Iterable[str], *layouts: Layout, first_line: int = 1
+    ) -> None:
         self.location = location
         head, lines = tee(lines)
-        rows = _first_rows(head)
+        rows = _first_rows(head, first_line)
         found = _header(location, rows, layouts)
         self.line, self.layout, self.columns = found or _headless(location, rows, layouts)
-        first = next(islice(lines, self.line - 1, None))
-        self._lines = lines if found else chain([first], lines)
-        self.separator, cells = _splits(first)[0]
+        self.first_text = next(islice(lines, self.line - first_line, None))
+        self.lines = lines if found else chain([self.first_text], lines)  # yet to be read
+        self.separator, cells = line_splits(self.first_text)[0]
         # Spreadsheets part cells with semicolons exactly where the comma is the decimal mark.
         self.decimal_comma = self.separator == ";"
         self.header = [*map(clean_cell, cells)] if found else []
@@ -113,11 +115,11 @@ class Sheet:
                 yield cells
 
     def _rows(self) -> Iterator[list[str]]:
-        lines = ("" if _EXCEL_HINT.fullmatch(text) else text for text in self._lines)
+        lines = ("" if _EXCEL_HINT.fullmatch(text) else text for text in self.lines)
         first = self.line = self.line + bool(self.header)
         if len(self.header) < 2 and len(self.layout.required) == 1:
             for text in lines:  # a list is typed, so each line has its own separator, or none
-                splits = [filled(cells) for _, cells in _splits(text) if len(cells) > 1]
+                splits = [filled(cells) for _, cells in line_splits(text) if len(cells) > 1]
                 usable = [cells for cells in splits if len(cells) < 2 or self.layout.parted(cells)]
                 whole = re.sub(r'^"(.*)"$', r"\1", text.strip())
                 yield min(usable, key=lambda cells: len("".join(cells[:1])), default=[whole])
@@ -151,12 +153,16 @@ class Sheet:
 @contextmanager
 def open_sheet(location: Location, *layouts: Layout) -> Iterator[Sheet]:
     """Reads the file in the first layout that fits. A ValueError inside gains the file and line."""
-    with _open(location, layouts) as lines:
-        sheet = Sheet(location, lines, *layouts)
-        try:
-            yield sheet
-        except ValueError as error:
-            raise InputError(f"{location}, line {sheet.line}: {error}") from None
+    with _open(location, layouts) as lines, naming_lines(Sheet(location, lines, *layouts)) as sheet:
+        yield sheet
+
+
+@contextmanager
+def naming_lines(sheet: Sheet) -> Iterator[Sheet]:
+    try:
+        yield sheet
+    except ValueError as error:
+        raise InputError(f"{sheet.location}, line {sheet.line}: {error}") from None
 
 
 def clean_cell(cell: str) -> str:
@@ -207,7 +213,7 @@ def _figures(cells: list[str], decimal_comma: bool) -> dict[int, float]:
     return figures
 
 
-def _splits(text: str) -> list[tuple[str, list[str]]]:
+def line_splits(text: str) -> list[tuple[str, list[str]]]:
     """A line under each separator that its quotes allow, the one that gives most cells first."""
     splits = []
     for separator in (mark for mark in "\t;,|" if mark in text):
@@ -217,8 +223,8 @@ def _splits(text: str) -> list[tuple[str, list[str]]]:
     return sorted(splits, key=lambda split: -len(split[1])) or [(",", [text.strip().strip('"')])]
 
 
-def _first_rows(lines: Iterable[str]) -> _Rows:
-    rows = ((line, _splits(text)[0][1]) for line, text in enumerate(lines, 1))
+def _first_rows(lines: Iterable[str], first_line: int = 1) -> _Rows:
+    rows = ((line, line_splits(text)[0][1]) for line, text in enumerate(lines, first_line))
     texts = ((row, "".join(filled(row[1])).lower()) for row in rows)
     kept = (row for row, text in texts if text and not _is_comment(text) and text[:4] != "sep=")
     return list(islice(kept, _HEAD_ROWS))

@@ -1,29 +1,45 @@
 """Reads every form of truth: a person's own sheet, Tencent's JSON, and SponsorBlock's files."""
 
+import logging
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 from adpipe.errors import InputError
 from adpipe.inputs import sponsorblock
+from adpipe.inputs.joined_files import Part, agreed, claims_of, parts_of
 from adpipe.inputs.matching import match_truth
 from adpipe.inputs.sheets import Layout, Sheet, filled, open_sheet
 from adpipe.inputs.sponsorblock import LEAST_VOTES
 from adpipe.inputs.text_files import file_form, parse_json, read_text, video_name
 from adpipe.inputs.times import parse_span
-from adpipe.inputs.video_truth import NO_VALUE, SPAN_COLUMNS, Collector, Truth, timed_rows
+from adpipe.inputs.video_truth import (
+    NO_VALUE,
+    SPAN_COLUMNS,
+    Collector,
+    Spellings,
+    Truth,
+    TruthFiles,
+    TruthSource,
+    timed_rows,
+)
+from adpipe.metrics.promotions import CATEGORIES
 from adpipe.metrics.timeline import Span
 from adpipe.store.location import Location
 
 _OWN = {"tags": "tags tag labels label 标签", "group": "group", "split": "split", "kind": "kind"}
+_OWN["content_hash"] = "contenthash"
 _OF_ADS = {"category": "category", "brand": "brand advertiser", "code": "code", "url": "url"}
 _PLAIN = Layout(SPAN_COLUMNS | _OWN | _OF_ADS, required=("video", "start", "end"))
 _LAYOUTS = (sponsorblock.DUMP, sponsorblock.EXTRACT, _PLAIN)
 _SHAPE = '{"x.mp4": {"annotations": [{"segment": [0.0, 4.2], "labels": ["indoor"]}]}}'
+_log = logging.getLogger(__name__)
 
 
 def read_truth(
-    location: Location,
+    files: TruthSource,
     task: str,
     *,
     vocabulary: Sequence[str] | None = None,
@@ -34,34 +50,113 @@ def read_truth(
     """Reads any form of truth for the task "scenes" or "sponsors", told apart by content.
 
     With a `vocabulary`, tags are spelled as it has them, and any other tag is an error. With
-    `video_ids`, the result is matched to them, as by `match_truth`. `wanted` only limits what is
-    kept of SponsorBlock's dump, and matches nothing.
+    `video_ids`, the result is matched to them, as by `match_truth`. `wanted` limits what is kept of
+    SponsorBlock's dump, and shows which names in several files are one video.
     """
-    collector = Collector(location, task, vocabulary)
-    if file_form(location) == "json":
-        if task != "scenes":
-            raise InputError(f"{location}: JSON truth holds scenes; sponsors come in a sheet")
-        truth = _read_tencent(location, collector)
-    else:
-        with open_sheet(location, *_LAYOUTS) as sheet:
-            if sheet.layout is _PLAIN:
-                truth = _read_plain(sheet, task, collector)
-            elif task != "sponsors":
-                raise InputError(f"{location}: scenes need the header video,start,end,tags")
-            elif sheet.layout is sponsorblock.DUMP:
-                truth = sponsorblock.read_dump(sheet, video_ids or wanted, min_votes)
-            else:
-                truth = sponsorblock.read_extract(sheet, min_votes)
+    at_hand, spellings = video_ids or wanted, Spellings(vocabulary)
+    pieces = [piece for file in TruthFiles.of(files) for piece in pieces_of(file)]
+    if len(pieces) > 1 and (own := [piece for piece in pieces if task in piece.tasks]):
+        for piece in (piece for piece in pieces if task not in piece.tasks):
+            _log.warning("%s holds no %s, and is left out", piece, task)
+        pieces = own
+    truth, *others = truths = [piece.read(task, spellings, at_hand, min_votes) for piece in pieces]
+    if others:
+        claims = agreed(
+            claims_of(zip(map(str, pieces), truths, strict=True), set(at_hand or ())).items(), task
+        )
+        truth = Truth(
+            files,
+            {name: claim.video for name, claim in claims},
+            list(spellings.tags.values()),
+            is_dump=all(one.is_dump for one in truths),
+            licence=max(one.licence for one in truths),
+        )
     return truth if video_ids is None else match_truth(truth, video_ids)
 
 
-def truth_task(location: Location) -> str:
-    """The task that a truth file is about: scenes if it has tags, else sponsors."""
+def by_task(files: Iterable[Location]) -> dict[str, TruthFiles]:
+    """The files that hold each task's truth."""
+    found: dict[str, list[Location]] = {}
+    for file in files:
+        for task in (task for piece in pieces_of(file) for task in piece.tasks):
+            found.setdefault(task, []).append(file)
+    return {task: TruthFiles.of(found[task]) for task in sorted(found)}
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A truth file, or one of the plain sheets that were joined in it."""
+
+    location: Location
+    plain: Part | None = None
+    is_json: bool = False
+    is_one_of_several: bool = False
+
+    def __str__(self) -> str:
+        line = self.plain.line if self.plain and self.is_one_of_several else None
+        return f"{self.location} (from line {line})" if line else str(self.location)
+
+    @cached_property
+    def tasks(self) -> list[str]:
+        if self.plain is None:
+            return ["scenes" if self.is_json else "sponsors"]
+        with self.plain.open() as sheet:
+            return _plain_tasks(sheet)
+
+    def read(
+        self,
+        task: str,
+        spellings: Spellings,
+        video_ids: Collection[str] | None,
+        min_votes: int = LEAST_VOTES,
+    ) -> Truth:
+        location, collector = self.location, Collector(self.location, task, spellings)
+        if self.plain:
+            with self.plain.open() as sheet:
+                return _read_plain(sheet, task, collector)
+        if self.is_json and task != "scenes":
+            raise InputError(f"{location}: JSON truth holds scenes; sponsors come in a sheet")
+        if self.is_json:
+            return _read_tencent(location, collector)
+        if task != "sponsors":
+            raise InputError(f"{location}: scenes need the header video,start,end,tags")
+        with open_sheet(location, *_LAYOUTS) as sheet:
+            if sheet.layout is sponsorblock.DUMP:
+                return sponsorblock.read_dump(sheet, video_ids, min_votes)
+            return sponsorblock.read_extract(sheet, min_votes)
+
+
+def pieces_of(location: Location) -> list[Piece]:
     if file_form(location) == "json":
-        return "scenes"
+        return [Piece(location, is_json=True)]
     with open_sheet(location, *_LAYOUTS) as sheet:
-        tagged = "tags" in sheet.columns and any(sheet.cell(row, "tags") for row in sheet)
-    return "scenes" if tagged else "sponsors"
+        parts = parts_of(sheet) if sheet.layout is _PLAIN else [None]
+    return [Piece(location, part, is_one_of_several=len(parts) > 1) for part in parts]
+
+
+def _plain_tasks(sheet: Sheet) -> list[str]:
+    """A sheet with tags holds scenes, and any other sponsors, unless it shows otherwise."""
+    if not sheet.columns.keys() & {"tags", "kind"}:
+        return ["sponsors"]
+    rows = list(sheet)
+    kinds = {sheet.cell(row, "kind").lower() for row in rows}
+    if kinds and kinds <= {"scene", "sponsor"}:
+        return [f"{kind}s" for kind in sorted(kinds)]
+    has_ads = any(sheet.cell(row, "category").lower() in CATEGORIES for row in rows)
+    is_tagged = any(sheet.cell(row, "tags").lower() not in NO_VALUE for row in rows)
+    return ["scenes" if not has_ads and (is_tagged or _tiles(sheet, rows)) else "sponsors"]
+
+
+def _tiles(sheet: Sheet, rows: list[list[str]]) -> bool:
+    """Scenes with no tag at all, as the report downloads them. Its sponsor spans never touch."""
+    ends: dict[str, str] = {}
+    for row in rows:
+        video, start, end = (sheet.cell(row, column) for column in SPAN_COLUMNS)
+        if start != ends.get(video, "0"):
+            return False
+        ends[video] = end
+    is_parted = len(rows) > len(ends) or "scenes" in sheet.location.name.lower()
+    return is_parted and "tags" in sheet.columns and "category" not in sheet.columns
 
 
 def _read_plain(sheet: Sheet, task: str, collector: Collector) -> Truth:
@@ -73,7 +168,10 @@ def _read_plain(sheet: Sheet, task: str, collector: Collector) -> Truth:
         collector.add(name, span, filled(tags), sheet.line)
         if span and "category" in sheet.columns:
             collector.add_ad(name, span, [sheet.cell(cells, n) for n in _OF_ADS], sheet.line)
-        collector.describe(name, sheet.cell(cells, "group"), sheet.cell(cells, "split"))
+        facts = (sheet.cell(cells, column) for column in ("group", "split", "content_hash"))
+        collector.describe(name, *facts)
+    if "category" in sheet.columns:
+        collector.expect_categories()
     return collector.finish()
 
 

@@ -1,9 +1,13 @@
 """What a truth file says of each video, gathered from its rows and checked."""
 
+from __future__ import annotations
+
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from os import PathLike
+from typing import Any
 
 from adpipe.errors import InputError
 from adpipe.inputs.sheets import Sheet
@@ -28,6 +32,21 @@ _SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "te
 _SPLITS |= dict.fromkeys(("validation", "val", "valid", "dev"), "validation")
 
 
+class TruthFiles(tuple[Location, ...]):
+    """Several files that are read as one."""
+
+    @staticmethod
+    def of(files: Location | str | PathLike[str] | Iterable[Location | str]) -> TruthFiles:
+        listed = [files] if isinstance(files, Location | str | PathLike) else files
+        return TruthFiles(dict.fromkeys(map(Location.of, listed)))
+
+    def __str__(self) -> str:
+        return " and ".join(map(str, self))
+
+
+TruthSource = Location | TruthFiles
+
+
 @dataclass(frozen=True, slots=True)
 class VideoTruth:
     """Scenes and sponsors are in order of time, and do not overlap.
@@ -42,6 +61,12 @@ class VideoTruth:
     split: str | None = None  # "train", "validation" or "test"
     # Every ad, where the file gives categories. `sponsors` then holds the breaks of the paid ones.
     promotions: tuple[Ad, ...] | None = None
+    content_hash: str | None = None  # of the file that was looked at
+
+    @staticmethod
+    def of_ads(ads: Collection[Ad]) -> VideoTruth:
+        paid = joined((Span(*ad[:2]) for ad in ads if ad.category == "sponsor"), BREAK_GAP_S)
+        return VideoTruth(sponsors=paid, promotions=tuple(sorted(ads)))
 
     @property
     def spans(self) -> tuple[Scene | Span, ...]:
@@ -51,7 +76,7 @@ class VideoTruth:
 
 @dataclass(frozen=True)
 class Truth:
-    location: Location
+    location: TruthSource
     videos: dict[str, VideoTruth]  # by the file's own name for each; after matching, by video id
     tags: list[str]  # the vocabulary if one was given, else the file's tags in order of first use
     # SponsorBlock's dump covers all of YouTube, so nobody is expected to have all of its videos.
@@ -65,19 +90,27 @@ class _Video:
     spans: dict[Span, list[str]] = field(default_factory=dict)  # rows with equal times are one
     places: dict[Span, int] = field(default_factory=dict)
     tags: list[str] = field(default_factory=list)
-    facts: dict[str, str] = field(default_factory=dict)
+    facts: dict[str, Any] = field(default_factory=dict)
     ads: dict[Ad, int] = field(default_factory=dict)  # each with its place
+
+
+class Spellings:
+    """One for each tag and each group, however many files are read."""
+
+    def __init__(self, vocabulary: Sequence[str] | None = None) -> None:
+        self.is_closed = vocabulary is not None
+        self.tags = distinct_tags(vocabulary or ())
+        self.groups: dict[str, str] = {}
 
 
 class Collector:
     """Its methods raise ValueError with the cause; the reader adds the file and line."""
 
-    def __init__(self, location: Location, task: str, vocabulary: Sequence[str] | None) -> None:
+    def __init__(self, location: Location, task: str, spellings: Spellings) -> None:
         self._location = location
         self._task = task
-        self._closed = vocabulary is not None
-        self._tags = distinct_tags(vocabulary or ())
-        self._groups: dict[str, str] = {}
+        self._closed = spellings.is_closed
+        self._tags, self._groups = spellings.tags, spellings.groups
         self._has_categories = False  # else a column of that name is the user's own
         self._videos: dict[str, _Video] = {}
 
@@ -105,13 +138,18 @@ class Collector:
         self._videos[name].ads.setdefault(Ad(*span, category, *rest), place)
         self._has_categories |= category in CATEGORIES
 
-    def describe(self, name: str, group: str, split: str) -> None:
-        """One of a video's rows is enough to give its group or split."""
+    def expect_categories(self) -> None:
+        """A sheet that has the column, and no span, says that there is no ad of any category."""
+        self._has_categories |= not any(video.spans for video in self._videos.values())
+
+    def describe(self, name: str, group: str, split: str, content_hash: str = "") -> None:
+        """One of a video's rows is enough to give each of these."""
         if split and split.lower() not in _SPLITS:
             raise ValueError(f"the split is train, validation or test, not {quoted(split)}")
         group = self._groups.setdefault(folded(group), group)
         facts = self._videos[name].facts
-        for fact, value in (("group", group), ("split", _SPLITS.get(split.lower()))):
+        given = {"group": group, "split": _SPLITS.get(split.lower()), "content_hash": content_hash}
+        for fact, value in given.items():
             if value and facts.setdefault(fact, value) != value:
                 here, above = quoted(value), quoted(facts[fact])
                 raise ValueError(f"{name} has the {fact} {here} here, and {above} above")
@@ -119,7 +157,10 @@ class Collector:
     def finish(self, line_of: Callable[[int], int] = int) -> Truth:
         if not self._videos:
             raise InputError(f"{self._location}: names no video")
-        videos = {name: self._video(name, video, line_of) for name, video in self._videos.items()}
+        videos = {
+            name: replace(self._video(name, video, line_of), **video.facts)
+            for name, video in self._videos.items()
+        }
         return Truth(self._location, videos, list(self._tags.values()))
 
     def _spelled(self, tag: str) -> str:
@@ -130,7 +171,6 @@ class Collector:
 
     def _video(self, name: str, video: _Video, line_of: Callable[[int], int]) -> VideoTruth:
         spans = sorted(video.spans)
-        group, split = video.facts.get("group"), video.facts.get("split")
         if self._task == "sponsors" and self._has_categories:
             for ad, place in video.ads.items():
                 if ad.category not in CATEGORIES:
@@ -138,12 +178,9 @@ class Collector:
                         f"{self._location}, line {line_of(place)}: the category is "
                         f"{' or '.join(CATEGORIES)}, not {quoted(ad.category)}"
                     )
-            paid = joined(
-                (Span(*ad[:2]) for ad in video.ads if ad.category == "sponsor"), BREAK_GAP_S
-            )
-            return VideoTruth((), paid, (), group, split, tuple(sorted(video.ads)))
+            return VideoTruth.of_ads(video.ads)
         if self._task == "sponsors":
-            return VideoTruth(sponsors=joined(spans, _ROUNDING_S), group=group, split=split)
+            return VideoTruth(sponsors=joined(spans, _ROUNDING_S))
         for one, other in pairwise(spans):
             if other.start_s < one.end_s - _ROUNDING_S:
                 raise InputError(
@@ -152,7 +189,7 @@ class Collector:
                     f"{one.start_s:g} to {one.end_s:g} s (line {line_of(video.places[one])})"
                 )
         scenes = tuple(Scene(*span, tuple(dict.fromkeys(video.spans[span]))) for span in spans)
-        return VideoTruth(scenes, (), tuple(dict.fromkeys(video.tags)), group, split)
+        return VideoTruth(scenes, (), tuple(dict.fromkeys(video.tags)))
 
 
 def timed_rows(sheet: Sheet, task: str) -> Iterator[tuple[str, Span | None, list[str]]]:

@@ -1,12 +1,14 @@
 """What changes if one folder of tables replaces another."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from adpipe.errors import InputError
-from adpipe.inputs.truth_files import truth_task
+from adpipe.inputs.truth_files import by_task
+from adpipe.inputs.video_truth import TruthFiles
 from adpipe.metrics.agreement import Marked
 from adpipe.store.location import Location
 from adpipe.tasks.scoring import Evaluation, Labelled, ScoredTask, scored_task, scored_tasks
@@ -56,7 +58,7 @@ class Comparison:
     scores: tuple[Evaluation, Evaluation] | None  # old and new, against the truth
 
 
-def compare(old: Location, new: Location, truth_file: Location | None = None) -> Comparison:
+def compare(old: Location, new: Location, truth_files: Sequence[Location] = ()) -> Comparison:
     tasks = {}
     for name, task in scored_tasks().items():
         before, after = task.labelled_videos(old), task.labelled_videos(new)
@@ -64,10 +66,10 @@ def compare(old: Location, new: Location, truth_file: Location | None = None) ->
             tasks[name] = _compare_task(task, (old, before), (new, after))
     if not tasks:
         raise InputError(f"{old} and {new} have no video that is labelled for the same task")
-    if truth_file is None:
+    if not truth_files:
         return Comparison(tasks, None)
-    task = scored_task(truth_task(truth_file))
-    return Comparison(tasks, (task.evaluate(truth_file, old), task.evaluate(truth_file, new)))
+    task, truth = scored_task(min(by_task(truth_files))), TruthFiles.of(truth_files)
+    return Comparison(tasks, (task.evaluate(truth, old), task.evaluate(truth, new)))
 
 
 def _compare_task(

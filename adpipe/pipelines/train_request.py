@@ -11,7 +11,7 @@ from typing import Any
 from adpipe.encoders import get_feature
 from adpipe.errors import InputError
 from adpipe.inputs.sponsorblock import LEAST_VOTES
-from adpipe.inputs.video_truth import Truth
+from adpipe.inputs.video_truth import Truth, TruthFiles, TruthSource
 from adpipe.models.model import Model, RecipeSettings
 from adpipe.recipes.recipe import as_pairs, get_recipe
 from adpipe.settings import Settings
@@ -26,7 +26,7 @@ _LEFT_BY_A_KILLED_SAVE = re.compile(rf"weights-[0-9a-f]+\.safetensors|.*{TEMPORA
 @dataclass(frozen=True)
 class TrainRequest:
     recipe: str
-    truth: Location
+    truth: TruthSource
     out: Location | None = None  # None stops after cross-validation, with no final model
     tags: Location | None = None
     pairs: Sequence[str] = ()  # key=value: the settings of the recipe
@@ -42,7 +42,8 @@ class TrainRequest:
 def split_flags(**flags: Any) -> tuple[TrainRequest, Settings]:
     """A command's flags: those of training itself, and those that every run has."""
     own = {field.name: flags.pop(field.name, None) for field in fields(TrainRequest)}
-    own |= {name: Location.of(own[name]) for name in ("truth", "out", "tags") if own[name]}
+    own |= {name: Location.of(own[name]) for name in ("out", "tags") if own[name]}
+    own["truth"] = TruthFiles.of(own["truth"])
     request = TrainRequest(**{name: value for name, value in own.items() if value is not None})
     return request, Settings.of(**flags)
 
@@ -120,7 +121,7 @@ def model_card(
         licence="\n".join(dict.fromkeys(filter(None, terms.splitlines()))),
         provenance={
             "catalog": catalog.name,
-            "truth": request.truth.name,
+            "truth": ", ".join(file.name for file in TruthFiles.of(request.truth)),
             "train_videos": len(training.train),
             "validation_videos": len(training.validation),
             "initial_model": initial and initial.id,
@@ -132,7 +133,6 @@ def model_card(
 
 def _command(request: TrainRequest, catalog: Location, settings: RecipeSettings) -> str:
     flags = {
-        "--truth": request.truth.name,
         "--store": "STORE",
         "--out": "MODEL",
         "--tags": request.tags and request.tags.name,
@@ -143,6 +143,7 @@ def _command(request: TrainRequest, catalog: Location, settings: RecipeSettings)
         "--seed": request.seed,
     }
     words = ["adpipe", "train", request.recipe, catalog.name]
+    words += [word for file in TruthFiles.of(request.truth) for word in ("--truth", file.name)]
     words += [str(word) for flag in flags.items() if flag[1] is not None for word in flag]
     for pair in as_pairs(_without_paths(settings.model_dump(exclude_defaults=True))):
         words += ["--set", pair]

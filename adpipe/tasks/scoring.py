@@ -12,7 +12,7 @@ from adpipe.errors import InputError, some_of
 from adpipe.inputs.matching import match_truth
 from adpipe.inputs.sponsorblock import LEAST_VOTES
 from adpipe.inputs.text_files import read_parquet
-from adpipe.inputs.video_truth import Truth, VideoTruth
+from adpipe.inputs.video_truth import Truth, TruthSource, VideoTruth
 from adpipe.lazy import resolve
 from adpipe.metrics.agreement import Marked
 from adpipe.store.location import Location
@@ -92,7 +92,7 @@ class ScoredTask(Task):
     @abstractmethod
     def score(
         self,
-        truth_file: Location,
+        truth_file: TruthSource,
         source: Location,
         labelled: Labelled | None,
         tags: Location | None,
@@ -103,7 +103,7 @@ class ScoredTask(Task):
     @abstractmethod
     def training_truth(
         self,
-        truth_file: Location,
+        truth_file: TruthSource,
         video_ids: Collection[str],
         tags: Location | None,
         min_votes: int,
@@ -126,7 +126,7 @@ class ScoredTask(Task):
 
     def evaluate(
         self,
-        truth_file: Location,
+        truth_file: TruthSource,
         source: Location,
         tags: Location | None = None,
         min_votes: int = LEAST_VOTES,

@@ -53,7 +53,7 @@ def test_lists_and_positional_arguments(saved):
         ('[label]\ndevice = "gpu"', "device: 'gpu' is not one of"),
         ('[label]\nprune = "no"', "prune: expected true or false"),
         ("min-votes = true", "min-votes: expected a whole number"),
-        ('truth = ["a", "b"]', "truth: expected text in quotes"),
+        ('pred = ["a", "b"]', "pred: expected text in quotes"),
         ('truth = ""', "truth: is empty"),
         ("min-votes = 1\nmin_votes = 2", "set twice"),
         ("\ntruth = a.csv", "line 2"),

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from adpipe.errors import InputError
 from adpipe.inputs.matching import match_names
 from adpipe.inputs.times import parse_seconds
-from adpipe.inputs.truth_files import read_truth, truth_task
+from adpipe.inputs.truth_files import by_task, read_truth
 from adpipe.inputs.video_truth import VideoTruth
 from adpipe.store.location import Location
 
@@ -43,7 +43,7 @@ def test_scene_truth_as_people_save_it(saved, text):
     file = saved("truth.txt", text)
     truth = read_truth(file, "scenes", vocabulary=["sky", "indoor", "joy"])
     assert truth.videos == {"a.mp4": VideoTruth(SCENES)}
-    assert (truth.tags, truth_task(file)) == (["sky", "indoor", "joy"], "scenes")
+    assert (truth.tags, *by_task([file])) == (["sky", "indoor", "joy"], "scenes")
 
 
 def test_whole_video_tags_groups_and_splits(saved):
@@ -58,7 +58,7 @@ def test_sponsor_sheet(saved):
     file = saved("t.csv", "video,start,end\n'-abc,30,50\n'-abc,1,5\n'-abc,40,60\nclean,,\n")
     videos = read_truth(file, "sponsors").videos
     assert videos == {"-abc": VideoTruth(sponsors=((1, 5), (30, 60))), "clean": VideoTruth()}
-    assert truth_task(file) == "sponsors"
+    assert [*by_task([file])] == ["sponsors"]
 
 
 def test_a_sheet_of_both_tasks(saved):

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from adpipe.errors import InputError
-from adpipe.inputs.truth_files import read_truth, truth_task
-from adpipe.inputs.video_truth import VideoTruth
+from adpipe.inputs.truth_files import by_task, read_truth
+from adpipe.inputs.video_truth import TruthFiles, VideoTruth
 from adpipe.inputs.vocabulary import distinct_tags, same_tag_key
 from adpipe.metrics.scenes import SceneScores
 from adpipe.metrics.sponsors import SponsorScores
@@ -26,25 +25,16 @@ def write_report(
     truth: Location | Sequence[Location] | None = None,
     base_url: str | None = None,
 ) -> Location:
-    """Returns the page to open. `truth` is a file, or one for each task."""
+    """Returns the page to open. `truth` is one file or several, of any tasks."""
     source = open_tables(tables)
     links = MediaLinks(source.require_whole()["catalog"], base_url)
-    files = _by_task([truth] if isinstance(truth, Location) else truth or [])
+    files = by_task([truth] if isinstance(truth, Location) else truth or [])
     comparisons = {task: _compare(source, task, file) for task, file in files.items()}
     write_folder(out, "report", report_files(source, links, comparisons))
     return out / PAGE
 
 
-def _by_task(files: Sequence[Location]) -> dict[str, Location]:
-    by_task: dict[str, Location] = {}
-    for file in files:
-        task = truth_task(file)
-        if by_task.setdefault(task, file) != file:
-            raise InputError(f"{by_task[task]} and {file} both hold {task}; give one of them")
-    return by_task
-
-
-def _compare(tables: Tables, task: str, file: Location) -> Comparison:
+def _compare(tables: Tables, task: str, file: TruthFiles) -> Comparison:
     evaluation = scored_task(task).evaluate(file, tables.root)
     scores = evaluation.scores
     video_ids = tables.read("videos", ["video_id"])["video_id"].to_pylist()

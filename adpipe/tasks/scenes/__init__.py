@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from adpipe.errors import InputError
 from adpipe.inputs.predictions import ScenePredictions, read_scene_submission
 from adpipe.inputs.truth_files import read_truth
-from adpipe.inputs.video_truth import Truth
+from adpipe.inputs.video_truth import Truth, TruthSource
 from adpipe.inputs.vocabulary import distinct_tags, read_vocabulary, same_tag_key
 from adpipe.metrics.agreement import Marked, marked
 from adpipe.metrics.boundaries import boundary_f1
@@ -48,14 +48,14 @@ class Scenes(ScoredTask):
 
     def score(
         self,
-        truth_file: Location,
+        truth_file: TruthSource,
         source: Location,
         labelled: Labelled | None,
         tags: Location | None,
         min_votes: int,
     ) -> Evaluation:
         vocabulary = read_vocabulary(tags) if tags else None
-        truth = read_truth(truth_file, self.name, vocabulary=vocabulary)
+        truth = read_truth(truth_file, self.name, vocabulary=vocabulary, wanted=labelled)
         timed = {name: video for name, video in truth.videos.items() if video.scenes}
         if not any(scene.tags for video in timed.values() for scene in video.scenes):
             raise InputError(
@@ -74,7 +74,7 @@ class Scenes(ScoredTask):
 
     def training_truth(
         self,
-        truth_file: Location,
+        truth_file: TruthSource,
         video_ids: Collection[str],
         tags: Location | None,
         min_votes: int,

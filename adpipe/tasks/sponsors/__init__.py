@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from adpipe.errors import InputError
 from adpipe.inputs.predictions import SponsorPredictions, read_sponsor_submission
 from adpipe.inputs.truth_files import read_truth
-from adpipe.inputs.video_truth import Truth
+from adpipe.inputs.video_truth import Truth, TruthSource
 from adpipe.metrics.agreement import Marked, marked
 from adpipe.metrics.promotions import CATEGORIES, NAMED, Ad, score_promotions
 from adpipe.metrics.sponsors import Guess, score_sponsors
@@ -57,7 +57,7 @@ class Sponsors(ScoredTask):
 
     def score(
         self,
-        truth_file: Location,
+        truth_file: TruthSource,
         source: Location,
         labelled: Labelled | None,
         tags: Location | None,
@@ -76,7 +76,7 @@ class Sponsors(ScoredTask):
 
     def training_truth(
         self,
-        truth_file: Location,
+        truth_file: TruthSource,
         video_ids: Collection[str],
         tags: Location | None,
         min_votes: int,
@@ -116,7 +116,7 @@ class Promotions(Sponsors):
 
     def score(
         self,
-        truth_file: Location,
+        truth_file: TruthSource,
         source: Location,
         labelled: Labelled | None,
         tags: Location | None,
@@ -127,7 +127,7 @@ class Promotions(Sponsors):
             selected = {name: list(video.promotions or ()) for name, video in guessed.items()}
         else:
             selected = self._ads(source, labelled)
-        videos, missing = paired(_read_ads(truth_file), selected)
+        videos, missing = paired(_read_ads(truth_file, selected), selected)
         scores = score_promotions({n: v.promotions or () for n, v in videos.items()}, selected)
         return Evaluation("promotions", scores, tuple(videos), missing, len(selected))
 
@@ -141,8 +141,8 @@ class Promotions(Sponsors):
         return ads
 
 
-def _read_ads(file: Location) -> Truth:
-    truth = read_truth(file, "sponsors")
+def _read_ads(file: TruthSource, wanted: Collection[str] | None = None) -> Truth:
+    truth = read_truth(file, "sponsors", wanted=wanted)
     if any(video.sponsors and video.promotions is None for video in truth.videos.values()):
         raise InputError(f"{file}: has no `category` column of {' and '.join(CATEGORIES)}")
     return truth

@@ -1,0 +1,67 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from adpipe.errors import InputError
+from adpipe.inputs.truth_files import by_task, read_truth
+from adpipe.inputs.video_truth import TruthFiles
+from adpipe.store.location import Location
+
+SCENES, ADS = "\ufeffvideo,start,end,tags\r\n", "\ufeffvideo,start,end,category,brand\r\n"
+
+
+@given(st.lists(st.integers(0, 3), min_size=1, max_size=6), st.sampled_from(["\r\n", ""]))
+def test_however_videos_are_dealt_to_files_the_truth_is_the_same(tmp_path_factory, dealt, end):
+    folder = Location.of(tmp_path_factory.mktemp("dealt"))
+    rows = [f"v{n}.mp4,0,{n + 1},Dog\r\nv{n}.mp4,{n + 1},9,start|dog" for n in range(len(dealt))]
+    texts = {"whole": SCENES + "\r\n".join(rows)}
+    for file in set(dealt):
+        own = [row for row, to in zip(rows, dealt, strict=True) if to == file]
+        texts[str(file)] = SCENES + "\r\n".join([*own, rows[0]]) + end
+    texts["joined"] = "".join([*texts.values()][1:]) + ADS + "v0.mp4,1,2,sponsor,Acme" + end
+    for name, text in texts.items():
+        (folder / name).write(text.encode())
+    whole, *files, joined = (folder / name for name in texts)
+    for truth in (TruthFiles.of(files), joined):
+        assert read_truth(truth, "scenes").videos == read_truth(whole, "scenes").videos
+    assert read_truth(joined, "sponsors").videos["v0.mp4"].sponsors == ((1, 2),)
+
+
+@pytest.mark.parametrize(
+    ("task", "one", "other"),
+    [
+        ("scenes", SCENES + "a.mp4,0,4,dog\n", SCENES + "a,0,4,cat\n"),
+        ("scenes", SCENES + "a.mp4,0,4,dog\n", SCENES + "a.mp4,0,2,dog\na.mp4,2,4,dog\n"),
+        ("sponsors", SCENES + "a.mp4,1,4,\n", SCENES + "a.mp4,,,\n"),
+        ("sponsors", ADS + "a.mp4,1,4,sponsor,Acme\n", ADS + "a.mp4,1,4,sponsor,Bolt\n"),
+        ("sponsors", ADS + "a.mp4,1,4,selfpromo,\n", ADS + "a.mp4,,,,\n"),
+    ],
+)
+def test_a_disagreement_names_both_sides(saved, task, one, other):
+    files = TruthFiles.of([saved("ann.csv", one), saved("bo.csv", other)])
+    with pytest.raises(InputError, match=rf"ann.csv and \S+bo.csv disagree about the {task} of a"):
+        read_truth(files, task, video_ids=["a.mp4"])
+    with pytest.raises(InputError, match=r"\(from line 1\) and \S+ \(from line 3\) disagree"):
+        read_truth(saved("all.csv", one + other), task, video_ids=["a.mp4"])
+
+
+def test_a_video_may_go_on_below_a_repeated_header(saved):
+    file = saved("a.csv", f"{SCENES}a,0,4,dog\n{SCENES}{SCENES}a,4,6,DOG\n{SCENES}a,x,7,cat\n")
+    with pytest.raises(InputError, match="line 7: 'x' is not a number"):
+        read_truth(file, "scenes")
+    file.write(file.read().replace(b"x", b"6"))
+    tags = [scene.tags for scene in read_truth(file, "scenes").videos["a"].scenes]
+    assert tags == [("dog",), ("dog",), ("cat",)]
+
+
+def test_downloads_with_no_tag_are_told_apart(saved):
+    scenes = [saved("scenes-truth.csv", SCENES + "a,0,4,"), saved("x", SCENES + "a,0,4,\na,4,5,")]
+    sponsors = [saved("sponsors-truth.csv", SCENES + "a,0,4,"), saved("scenes", SCENES + "a,1,4,")]
+    assert by_task(scenes + sponsors) == {"scenes": tuple(scenes), "sponsors": tuple(sponsors)}
+
+
+def test_evaluate_scores_every_file(saved, run_json):
+    files = [saved(f"{name}.csv", f"{ADS}{name},1,9,sponsor,Acme\n") for name in "ab"]
+    flags = [word for file in files for word in ("--truth", file)]
+    scores = run_json("evaluate", "promotions", *flags, "--pred", files[1])
+    assert (scores["videos"], scores["missing_videos"], scores["brand"]) == (2, 1, 0.5)
