@@ -27,6 +27,7 @@ class Settings:
     models: Mapping[str, ModelFolder | None] = field(default_factory=dict)  # by task of this run
     tags: list[str] | None = None  # the user's vocabulary; None for the model's own
     brands: dict[str, list[str]] | None = None  # name -> aliases
+    corrections: Sequence[str] = ()  # files, and `none` to withdraw the others
     features: Sequence[str] = ()  # beyond those that the tasks need
 
     # How features are made. Networks are hub names or folders.

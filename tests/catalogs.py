@@ -60,7 +60,10 @@ def read_table(tables, name):
 def all_rows(tables):
     """Every row of every table, less what differs from run to run or folder to folder."""
     return Counter(
-        (name, *((k, v) for k, v in row.items() if k != "uri" and not k.endswith("labelled_at")))
+        (
+            name,
+            *((k, str(v)) for k, v in row.items() if k != "uri" and not k.endswith("labelled_at")),
+        )
         for name in SCHEMAS
         for row in read_table(tables, name)
     )

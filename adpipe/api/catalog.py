@@ -32,6 +32,7 @@ def label_catalog(
     models: Path | Iterable[Path] = (),
     tags: Path | Iterable[str] | None = None,
     brands: Path | BrandList | None = None,
+    corrections: Path | Iterable[Path] = (),
     features: str | Iterable[str] = (),
     switch_catalog: bool = False,
     include: str | Iterable[str] = (),

@@ -29,6 +29,12 @@ max_failures_option = click.option(
 )
 @click.option("--tags", metavar="FILE", help="Your vocabulary, or `none` for the model's own.")
 @click.option("--brands", metavar="FILE", help="Advertisers' names and aliases, or `none`.")
+@click.option(
+    "--corrections",
+    multiple=True,
+    metavar="FILE",
+    help="What the report downloads, to replace the model's answers. Repeatable. `none` withdraws.",
+)
 @click.option("--features", type=Names(), default="", help="Further features, such as ocr.")
 @click.option("--switch-catalog", is_flag=True, help="Let these tables follow another catalog.")
 @scope_options
@@ -39,8 +45,8 @@ def label(out: str, max_failures: int | None, as_json: bool, **flags: Any) -> No
     """Label a catalog, and write what is found as tables.
 
     CATALOG is a folder, one file, or a manifest (.txt, .csv, .xlsx, .parquet). Only what has
-    changed is done again. The catalog, store, tasks, models, tags, brands and features are
-    remembered: leave one out, and it is as last time.
+    changed is done again. The catalog, store, tasks, models, tags, brands, corrections and
+    features are remembered: leave one out, and it is as last time.
     """
     from adpipe.cli.progress import progress_bar
     from adpipe.cli.summary import finish

@@ -20,8 +20,9 @@ def finish(
 ) -> None:
     """Raises AdpipeError if too many videos failed."""
     click.echo(json.dumps(asdict(result)) if as_json else "\n".join(summary_lines(result, where)))
-    for licence in result.licences if as_json and isinstance(result, RunRecord) else ():
-        click.echo(licence, err=True)
+    if as_json and isinstance(result, RunRecord):
+        for line in [*map(printable, result.corrections[:_SHOWN_FAILURES]), *result.licences]:
+            click.echo(line, err=True)
     check_failures(result, max_failures)
 
 
@@ -44,6 +45,8 @@ def _record_lines(record: RunRecord) -> list[str]:
         "left for the next run": record.left,
         "pruned": record.pruned,
         "labelled by an older adpipe (--redo does them again)": record.older,
+        "reviewed": record.reviewed,
+        "corrections not applied": record.unapplied,
         "other files ignored": record.ignored_files,
     }
     lines = [f"{record.videos} videos in {record.seconds:.1f} s: {counts}"]
@@ -53,6 +56,7 @@ def _record_lines(record: RunRecord) -> list[str]:
     unlisted = list(record.unlisted.items())[:_SHOWN_FAILURES]
     lines += [printable(f"  not listed, so not pruned: {path}: {why}") for path, why in unlisted]
     lines += [printable(f"  made again: {fault}") for fault in record.repaired[:_SHOWN_FAILURES]]
+    lines += [printable(f"  {note}") for note in record.corrections[:_SHOWN_FAILURES]]
     if record.log:
         lines.append(f"Tracebacks: {record.log}")
     lines.append(f"Seconds by stage, over all workers: {stage_line(record.stage_seconds)}")
@@ -68,7 +72,8 @@ def _record_lines(record: RunRecord) -> list[str]:
 def _forecast_lines(plan: Forecast) -> list[str]:
     lines = [
         f"{plan.videos} videos: {plan.to_do} to do, {plan.skipped} up to date, "
-        f"{plan.failed_before} failed before, {plan.to_prune} to prune"
+        f"{plan.failed_before} failed before, {plan.to_prune} to prune, "
+        f"{plan.to_correct} to correct"
     ]
     for reason, count in plan.reasons.items():
         more = ", ..." if count > len(plan.examples[reason]) else ""

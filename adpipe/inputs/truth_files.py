@@ -109,11 +109,13 @@ class Piece:
         spellings: Spellings,
         video_ids: Collection[str] | None,
         min_votes: int = LEAST_VOTES,
+        as_ads: bool = False,
     ) -> Truth:
+        """With `as_ads`, a sheet that has any column of ads holds ads: paid ones, by default."""
         location, collector = self.location, Collector(self.location, task, spellings)
         if self.plain:
             with self.plain.open() as sheet:
-                return _read_plain(sheet, task, collector)
+                return _read_plain(sheet, task, collector, as_ads)
         if self.is_json and task != "scenes":
             raise InputError(f"{location}: JSON truth holds scenes; sponsors come in a sheet")
         if self.is_json:
@@ -159,19 +161,21 @@ def _tiles(sheet: Sheet, rows: list[list[str]]) -> bool:
     return is_parted and "tags" in sheet.columns and "category" not in sheet.columns
 
 
-def _read_plain(sheet: Sheet, task: str, collector: Collector) -> Truth:
+def _read_plain(sheet: Sheet, task: str, collector: Collector, as_ads: bool) -> Truth:
+    as_ads = as_ads and not sheet.columns.keys().isdisjoint(_OF_ADS)
     for name, span, cells in timed_rows(sheet, task):
         given, tags = "|".join(filled([sheet.cell(cells, "tags"), *sheet.overflow(cells)])), []
         for part in () if given.lower() in NO_VALUE else re.split(r"[|｜\n]", given):
             # A tag of the vocabulary may itself hold a comma.
             tags += [part] if collector.knows(part) else re.split("[,;，；、]", part)
         collector.add(name, span, filled(tags), sheet.line)
-        if span and "category" in sheet.columns:
-            collector.add_ad(name, span, [sheet.cell(cells, n) for n in _OF_ADS], sheet.line)
+        if span and (as_ads or "category" in sheet.columns):
+            category, *named = (sheet.cell(cells, column) for column in _OF_ADS)
+            collector.add_ad(name, span, [category or "sponsor" * as_ads, *named], sheet.line)
         facts = (sheet.cell(cells, column) for column in ("group", "split", "content_hash"))
         collector.describe(name, *facts)
-    if "category" in sheet.columns:
-        collector.expect_categories()
+    if as_ads or "category" in sheet.columns:
+        collector.expect_categories(surely=as_ads)
     return collector.finish()
 
 

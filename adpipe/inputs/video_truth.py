@@ -27,7 +27,7 @@ NO_VALUE = frozenset({"", "-", "–", "—", "n/a", "na", "#n/a", "none", "null"
 BREAK_GAP_S = 5.0  # ads that are closer than this are back to back
 _CATEGORIES = {"sponsor": "sponsor", "selfpromo": "selfpromo", "selfpromotion": "selfpromo"}
 _OTHER_UNIT = re.compile(r"\b(ms|milliseconds?|frames?|min|minutes)\b", re.IGNORECASE)
-_ROUNDING_S = 0.011  # scenes may overlap by this much
+ROUNDING_S = 0.011  # scenes may overlap by this much
 _SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 _SPLITS |= dict.fromkeys(("validation", "val", "valid", "dev"), "validation")
 
@@ -97,8 +97,8 @@ class _Video:
 class Spellings:
     """One for each tag and each group, however many files are read."""
 
-    def __init__(self, vocabulary: Sequence[str] | None = None) -> None:
-        self.is_closed = vocabulary is not None
+    def __init__(self, vocabulary: Sequence[str] | None, is_closed: bool = True) -> None:
+        self.is_closed = is_closed and vocabulary is not None
         self.tags = distinct_tags(vocabulary or ())
         self.groups: dict[str, str] = {}
 
@@ -138,9 +138,9 @@ class Collector:
         self._videos[name].ads.setdefault(Ad(*span, category, *rest), place)
         self._has_categories |= category in CATEGORIES
 
-    def expect_categories(self) -> None:
+    def expect_categories(self, surely: bool) -> None:
         """A sheet that has the column, and no span, says that there is no ad of any category."""
-        self._has_categories |= not any(video.spans for video in self._videos.values())
+        self._has_categories |= surely or not any(video.spans for video in self._videos.values())
 
     def describe(self, name: str, group: str, split: str, content_hash: str = "") -> None:
         """One of a video's rows is enough to give each of these."""
@@ -180,9 +180,9 @@ class Collector:
                     )
             return VideoTruth.of_ads(video.ads)
         if self._task == "sponsors":
-            return VideoTruth(sponsors=joined(spans, _ROUNDING_S))
+            return VideoTruth(sponsors=joined(spans, ROUNDING_S))
         for one, other in pairwise(spans):
-            if other.start_s < one.end_s - _ROUNDING_S:
+            if other.start_s < one.end_s - ROUNDING_S:
                 raise InputError(
                     f"{self._location}, line {line_of(video.places[other])}: in {name}, the scene "
                     f"from {other.start_s:g} to {other.end_s:g} s overlaps the one from "

@@ -5,14 +5,18 @@ from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from functools import cache
+from itertools import islice
 from typing import Any
 
 from adpipe.errors import AdpipeError, InputError
+from adpipe.inputs.corrections import read_corrections
+from adpipe.inputs.video_truth import TruthFiles
 from adpipe.pipelines.execute import Execution, Observer, new_record, recorded
-from adpipe.pipelines.settle import settle
+from adpipe.pipelines.settle import NONE, settle
 from adpipe.releases import EARLIER_STARTERS
 from adpipe.runners.machine import usable_cores
 from adpipe.settings import Settings
+from adpipe.stages.correct import Corrections
 from adpipe.stages.link import link
 from adpipe.stages.plan import Forecast, Listing, forecast, make_plan
 from adpipe.stages.publish import Publisher
@@ -22,7 +26,7 @@ from adpipe.store.index import CatalogIndex
 from adpipe.store.location import Location
 from adpipe.store.models import CARD_NAME, ModelFolder
 from adpipe.store.publishing import Claim, Staging
-from adpipe.store.runs import RunRecord
+from adpipe.store.runs import MOST_NAMED, RunRecord
 from adpipe.store.tables import Marker, Tables, new_marker
 from adpipe.tasks import get_task
 from adpipe.tasks.tables import open_tables
@@ -45,28 +49,37 @@ def label(out: Location, observer: Observer | None = None, **flags: Any) -> RunR
 
         index, publisher = (
             CatalogIndex.of(settings.store, settings.catalog),
-            Publisher(tables, claim.check),
+            Publisher(tables, claim.check, settings),
         )
+        _take_corrections(publisher, settings, listing)
         publisher.restore(settings.store)
         if publisher.faults and not settings.dry_run:
             publisher.publish()
         pruned = publisher.prune(listing.entries, listing.spared)
         plan = make_plan(listing.entries, index, settings, publisher.videos, publisher.lost_shards)
         if settings.dry_run:
-            return forecast(plan, settings, usable_cores(), pruned)
+            to_correct = len({video_id for _, video_id in publisher.corrections.outdated()})
+            return replace(forecast(plan, settings, usable_cores(), pruned), to_correct=to_correct)
 
         record = replace(new_record("label", settings, listing, started), pruned=pruned)
-        for fault in [*tables.named(publisher.faults), *claim.faults]:
+        for fault in [
+            *tables.named(publisher.faults),
+            *publisher.corrections.faults,
+            *claim.faults,
+        ]:
             record.add_repair(fault)
         stack.enter_context(recorded(record, out, started))
         settings.store.create()
         if not tables.remembered():
             tables.remember(new_marker(marker["catalog"], marker["store"]))
+        publisher.corrections.save(claim.check)
         settings = _with_stored_models(settings, record)
 
         outcomes = Execution(settings, index, record, observer, claim.check).run(plan)
         remember = cache(lambda: tables.remember(marker))
         seconds = _gather(outcomes, publisher, remember)
+        with seconds.time("publish"):
+            publisher.correct(settings.store)
         with seconds.time("link"):
             link(settings, tables, publisher)
         with seconds.time("publish"):
@@ -74,6 +87,7 @@ def label(out: Location, observer: Observer | None = None, **flags: Any) -> RunR
             publisher.finish()
         record.add_seconds(seconds)
         record.older = sum(map(is_older, publisher.videos.values()))
+        _note_corrections(publisher.corrections, record)
         listing.tidy(index, is_done=not record.left)
     return record
 
@@ -89,6 +103,28 @@ def _last_run(tables: Tables) -> Marker | None:
                 "give --out a folder of its own"
             )
     return last
+
+
+def _take_corrections(publisher: Publisher, settings: Settings, listing: Listing) -> None:
+    """`none` withdraws those that are not given with it, of this run's tasks and videos."""
+    if not settings.corrections:
+        return
+    files = TruthFiles.of(name for name in settings.corrections if name != NONE)
+    listed = {entry.video_id for entry in listing.entries}
+    learned = [tag for model in filter(None, settings.models.values()) for tag in model.card.tags]
+    reviews = read_corrections(files, listed | publisher.videos.keys(), settings.tags or learned)
+    tasks = settings.models if NONE in settings.corrections else ()
+    publisher.corrections.take(
+        reviews, lambda one: one[0] in tasks and (one[1] in listed or not settings.is_filtered)
+    )
+
+
+def _note_corrections(corrections: Corrections, record: RunRecord) -> None:
+    unapplied = corrections.unapplied()
+    record.reviewed = len({video_id for _, video_id in corrections.reviewed()})
+    record.unapplied = len(unapplied)
+    for (task, video_id), why in islice(unapplied.items(), MOST_NAMED):
+        record.corrections.append(f"{video_id}: its correction of {task} {why}")
 
 
 def _with_stored_models(settings: Settings, record: RunRecord) -> Settings:

@@ -17,7 +17,7 @@ from adpipe.store.models import CARD_NAME, ModelFolder
 from adpipe.store.tables import Marker, Tables, new_marker
 from adpipe.tasks import TASKS, all_tasks, get_task
 
-NONE = "none"  # as --tags, --brands or --features: forget what the tables remember
+NONE = "none"  # as --tags, --brands, --features or --corrections: forget what the tables remember
 
 
 def settle(

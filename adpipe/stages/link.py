@@ -23,11 +23,12 @@ def link(settings: Settings, tables: Tables, publisher: Publisher) -> None:
     for task in map(get_task, settings.models):
         key, file = f"{task.name}_key", tables.root / f"_overlays/{task.name}.json"
         videos = {video_id: row for video_id, row in publisher.videos.items() if row[key]}
-        made_from = {v: f"{row['content_hash']} {row[key]}" for v, row in videos.items()}
+        basis = "content_hash", key, f"{task.name}_review_key"
+        made_from = {v: " ".join(filter(None, map(row.get, basis))) for v, row in videos.items()}
         before = {}
         with suppress(Damaged):  # the published rows then count as the videos' own
             before = (read_document(file) or {}).get("videos", {})
-        overlay = {v: note for v, (basis, note) in before.items() if made_from.get(v) == basis}
+        overlay = {v: note for v, (made, note) in before.items() if made_from.get(v) == made}
         predicted = partial(predicted_rows, settings.store, task.name, videos)
         catalog = Linking(videos, tables.read, predicted, overlay)
         for video_id, rows in list(task.link(settings, catalog)):

@@ -195,6 +195,7 @@ class Forecast:
     estimated_core_seconds: float
     estimated_seconds: float  # on this machine's cores
     estimated_bytes: int
+    to_correct: int = 0  # videos in the tables whose correction is new, or withdrawn
 
 
 def forecast(plan: Plan, settings: Settings, cores: int, to_prune: int = 0) -> Forecast:

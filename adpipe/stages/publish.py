@@ -17,12 +17,15 @@ import pyarrow.compute as pc
 from adpipe.errors import LostObject
 from adpipe.inputs.entries import Catalog, Entry
 from adpipe.inputs.file_names import is_caption
+from adpipe.settings import Settings
+from adpipe.stages.correct import Corrections, Subject
 from adpipe.stages.records import Outcome
 from adpipe.stages.video_row import tasks_in, unasked_tasks, video_row, without_tasks
 from adpipe.store.features import FeatureRef, FeatureStore
 from adpipe.store.location import Location
 from adpipe.store.publishing import Staging
 from adpipe.store.tables import SHARDS, Columns, Part, Row, Tables, shard_of
+from adpipe.tasks import get_task
 
 _INTERVAL_S = 600.0
 _HELD_BYTES = 128 << 20
@@ -34,16 +37,25 @@ def predicted_rows(
     store: FeatureStore, task: str, videos: Mapping[str, Row], video_id: str
 ) -> dict[str, Columns] | None:
     """The stored prediction that a video's row names, by table. None if it is lost."""
-    row = videos[video_id]
+    prediction = _prediction(store, task, videos[video_id])
+    return prediction["tables"] if prediction else None
+
+
+def _prediction(store: FeatureStore, task: str, row: Row) -> Mapping[str, Any] | None:
     with suppress(LostObject):
-        return store.read(FeatureRef(row["content_hash"], task, row[f"{task}_key"])).notes["tables"]
+        return store.read(FeatureRef(row["content_hash"], task, row[f"{task}_key"])).notes
     return None
 
 
 class Publisher:
-    """`guard` is called before every write, and raises if the run has lost its claim."""
+    """Whatever rows it is given, it publishes with the video's correction in them.
 
-    def __init__(self, tables: Tables, guard: Callable[[], None]) -> None:
+    `guard` is called before every write, and raises if the run has lost its claim.
+    """
+
+    def __init__(
+        self, tables: Tables, guard: Callable[[], None], settings: Settings | None = None
+    ) -> None:
         self._tables, self._guard = tables, guard
         self._schemas, self._task_tables = tables.schemas, tables.task_tables
         self._reset()
@@ -51,6 +63,7 @@ class Publisher:
         self.videos = {row["video_id"]: row for part in found.videos for row in part.to_pylist()}
         self.faults, self._unreadable = found.faults, set(found.faults)
         self._rewritten = found.outdated | found.faults.keys()
+        self.corrections = Corrections(tables, settings or Settings(), self.videos, found.faults)
 
     @property
     def lost_shards(self) -> set[int]:
@@ -69,23 +82,17 @@ class Publisher:
             self._unreadable.add((table, shard))
             self._rewritten.add((table, shard))
         lost = [
-            (video_id, task)
+            (task, video_id)
             for video_id, row in (self.videos.items() if self.faults else ())
             for task in tasks_in(row)
             if any((table, shard_of(video_id)) in self.faults for table in self._task_tables[task])
         ]
+        for task, video_id in self._take_from(store, lost):
+            self._drop_tasks(video_id, [task])
 
-        with ThreadPoolExecutor(_READERS) as pool:
-            for first in range(0, len(lost), _READ_AT_ONCE):
-                batch = lost[first : first + _READ_AT_ONCE]
-                found = pool.map(
-                    lambda one: predicted_rows(store, one[1], self.videos, one[0]), batch
-                )
-                for (video_id, task), rows in zip(batch, found, strict=True):
-                    if rows is None:
-                        self._drop_tasks(video_id, [task])
-                    else:
-                        self.replace_rows(video_id, task, rows)
+    def correct(self, store: FeatureStore) -> None:
+        """Applies the corrections that are new, and undoes those that have been withdrawn."""
+        self._take_from(store, self.corrections.outdated())
 
     def add(self, outcome: Outcome) -> None:
         video_id = outcome.entry.video_id
@@ -95,13 +102,13 @@ class Publisher:
             self.videos[video_id] = row
             self._replace(video_id, stale_tasks)
             for task in outcome.results.keys() & stale_tasks:
-                self._add_rows(video_id, outcome.results[task].tables)
+                self._add_rows(video_id, task, outcome.results[task].tables)
 
     def replace_rows(self, video_id: str, task: str, tables: dict[str, Columns]) -> None:
         if video_id in self._replaced[task]:  # its earlier new rows are still held
             self.publish()
         self._replace(video_id, [task])
-        self._add_rows(video_id, tables)
+        self._add_rows(video_id, task, tables)
 
     def prune(self, entries: Sequence[Entry], spared: Catalog | None) -> int:
         """Returns how many videos go. Without `spared`, only captions whose media has arrived."""
@@ -122,6 +129,7 @@ class Publisher:
 
     def publish(self) -> None:
         self._pack()
+        self.corrections.save(self._guard)
         Staging(self._tables, self._guard).replace(self._new_files())
         self._reset()
 
@@ -130,6 +138,22 @@ class Publisher:
         self._guard()
         self._tables.note_checked()
         self._tables.completion_marker.write(datetime.now(UTC).isoformat().encode())
+
+    def _take_from(self, store: FeatureStore, wanted: Sequence[Subject]) -> list[Subject]:
+        """Replaces rows by the stored predictions. Returns those that the store has lost."""
+        lost = []
+        with ThreadPoolExecutor(_READERS) as pool:
+            for first in range(0, len(wanted), _READ_AT_ONCE):
+                batch = wanted[first : first + _READ_AT_ONCE]
+                found = pool.map(lambda one: _prediction(store, one[0], self.videos[one[1]]), batch)
+                for (task, video_id), prediction in zip(batch, found, strict=True):
+                    if prediction is None:
+                        lost.append((task, video_id))
+                        continue
+                    statuses = {name: prediction.get(name) for name in get_task(task).statuses}
+                    self.videos[video_id] = {**self.videos[video_id], **statuses}
+                    self.replace_rows(video_id, task, prediction["tables"])
+        return lost
 
     def _drop_tasks(self, video_id: str, tasks: Collection[str]) -> None:
         if tasks:
@@ -150,14 +174,20 @@ class Publisher:
         for task in tasks:
             self._replaced[task].add(video_id)
 
-    def _add_rows(self, video_id: str, tables: dict[str, Columns]) -> None:
+    def _add_rows(self, video_id: str, task: str, tables: dict[str, Columns]) -> None:
+        row, tables = self.corrections.apply(task, self.videos[video_id], tables)
+        self.videos[video_id] = row
+        # An older release's rows may lack a column. The first had no `reviewed`, so theirs is null.
+        fillers = {"video_id": video_id, "reviewed": False if row["adpipe_version"] else None}
         for table, columns in tables.items():
             if columns:
                 count = len(next(iter(columns.values())))
                 loose = self._loose[table, shard_of(video_id)]
-                for name in self._schemas[table].names:  # an older release's rows may lack a column
-                    filler = video_id if name == "video_id" else None
-                    loose[name] += columns.get(name) or [filler] * count
+                for name in self._schemas[table].names:
+                    values = columns.get(name) or [None] * count
+                    if name in fillers:
+                        values = [fillers[name] if value is None else value for value in values]
+                    loose[name] += values
                 self._loose_rows += count
         if self._loose_rows > _LOOSE_ROWS:
             self._pack()

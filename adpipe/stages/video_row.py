@@ -57,6 +57,7 @@ def without_tasks(row: Row, tasks: Iterable[str]) -> Row:
     for task in map(get_task, tasks):
         names += [f"{task.name}_{kind}" for kind in ("model", "licence", "labelled_at", "key")]
         names += [*task.statuses, *(f"{feature}_key" for feature in task.shown_features)]
+        names += [f"{task.name}_review_key"] if task.corrector else []
     return {**row, **{name: _blank(*TASKS)[name] for name in names}}
 
 

@@ -30,6 +30,8 @@ class RunRecord:
     left: int = 0  # for the next run
     pruned: int = 0
     older: int = 0  # labelled by an older release, and left so: `--redo` does them again
+    reviewed: int = 0  # whose rows hold a correction
+    unapplied: int = 0  # corrections that have lapsed, or were given and cannot be applied
     ignored_files: int = 0
     decoded: int = 0
     media_seconds: float = 0.0  # in the videos that were done
@@ -42,6 +44,7 @@ class RunRecord:
     newer_starters: list[str] = field(default_factory=list)  # tasks, for `--model starter`
     unlisted: dict[str, str] = field(default_factory=dict)  # the first of them: path -> cause
     repaired: list[str] = field(default_factory=list)  # the first files that were made again
+    corrections: list[str] = field(default_factory=list)  # the first unapplied, each with why
     log: str | None = None  # the file with the tracebacks of unexpected errors
 
     def add_seconds(self, seconds: dict[str, float]) -> None:

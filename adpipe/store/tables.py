@@ -86,6 +86,10 @@ class Tables:
         """Lists the files that a run is putting in place."""
         return self.root / "_publishing.json"
 
+    @property
+    def corrections_file(self) -> Location:
+        return self.root / "_corrections.parquet"
+
     def remembered(self) -> Marker | None:
         """None for what is not a folder of tables."""
         return None if self.root.stat() else cast(Marker | None, read_document(self.marker))

@@ -38,6 +38,7 @@ class LabelledVideo(NamedTuple):
     duration_s: float | None = None
     content_hash: str | None = None
     model: str | None = None
+    review_key: str | None = None
 
 
 Labelled = dict[str, LabelledVideo]  # by video id
@@ -60,6 +61,7 @@ class Evaluation:
     predicted_count: int
     unpredicted_tags: tuple[str, ...] = ()  # in the truth, and in no prediction
     trained_on: tuple[str, ...] = ()  # scored, though the model learned from them
+    reviewed: tuple[str, ...] = ()  # scored, though their rows are a person's
 
     @property
     def videos(self) -> int:
@@ -71,6 +73,7 @@ class Evaluation:
             "missing_videos": len(self.missing),
             "videos_without_truth": self.predicted_count - self.videos + len(self.missing),
             "trained_on_videos": len(self.trained_on),
+            "reviewed_videos": len(self.reviewed),
         }
         return {**self.scores.headline(), **counts, **self.scores.details()}
 
@@ -79,6 +82,7 @@ class Evaluation:
         causes = (
             (f"{of_videos} have no prediction, and count as missed", self.missing),
             (f"{of_videos} were trained on, so the scores are too high", self.trained_on),
+            (f"{of_videos} were corrected, so the scores are not the model's", self.reviewed),
             ("of the truth's tags are in no prediction, and score 0", self.unpredicted_tags),
         )
         return [f"{len(names)} {cause}: {some_of(names)}" for cause, names in causes if names]
@@ -139,8 +143,13 @@ class ScoredTask(Task):
         tables = open_tables(source)
         model = tables.model(self.name) if labelled and tables.remembered() else None
         learned = set(model.card.trained_on if model else ())
-        seen = {name for name, video in (labelled or {}).items() if video.content_hash in learned}
-        return replace(evaluation, trained_on=tuple(sorted(seen.intersection(evaluation.scored))))
+        scored = sorted((labelled or {}).keys() & evaluation.scored)
+        videos = [(name, (labelled or {})[name]) for name in scored]
+        return replace(
+            evaluation,
+            trained_on=tuple(name for name, video in videos if video.content_hash in learned),
+            reviewed=tuple(name for name, video in videos if video.review_key),
+        )
 
     def labelled_videos(self, tables: Location) -> Labelled:
         """Those that have the task's rows, or that it was run on and found none."""
@@ -149,7 +158,7 @@ class ScoredTask(Task):
         parts = _parts(tables, self.main_table, ["video_id"])
         with_rows = [str(name) for part in parts for name in part["video_id"].unique().to_pylist()]
         videos = dict.fromkeys(with_rows, LabelledVideo())
-        facts = ["duration_s", "content_hash", f"{self.name}_model"]
+        facts = ["duration_s", "content_hash", f"{self.name}_model", f"{self.name}_review_key"]
         listed = list(_parts(tables, "videos", ["video_id"], ["status", *self.statuses, *facts]))
         if not listed and not videos:
             raise InputError(f"{tables}: no such file, and no tables; `adpipe label` writes them")

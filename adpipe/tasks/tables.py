@@ -34,5 +34,6 @@ def videos_schema() -> pa.Schema:
             *((f"{name}_key", _TEXT) for task in tasks for name in task.shown_features),
             *((f"{task.name}_{name}", _TEXT) for name in ("key", "licence") for task in tasks),
             ("adpipe_version", _TEXT),
+            *((f"{task.name}_review_key", _TEXT) for task in tasks if task.corrector),
         ]
     )

@@ -4,22 +4,26 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, NamedTuple, get_args, get_origin, get_type_hints
 
 import pyarrow as pa
 
+from adpipe.inputs.video_truth import VideoTruth
 from adpipe.runtimes.network import Device
 from adpipe.settings import Settings
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.models import ModelFolder, starter_model
-from adpipe.store.tables import Columns
+from adpipe.store.tables import Columns, Row
 from adpipe.tasks.linking import Linking
 
 # Takes one video's features by name, and gives an instance of its task's `answer`.
 Labeller = Callable[[Mapping[str, FeatureRows]], Any]
 
+Rows = dict[str, list[dict[str, Any]]]  # one video's, by table; a table that it lacks is empty
+
+ROUNDED_S = 0.00051  # the report rounds a correction's times to milliseconds
 _COLUMN_TYPES = {str: pa.string(), int: pa.int32(), float: pa.float64(), bool: pa.bool_()}
 
 
@@ -33,18 +37,42 @@ class Inputs(NamedTuple):
     uncaptioned_features: tuple[str, ...] = ()  # needed without captions, and optional with them
 
 
+@dataclass
+class Corrector(ABC):
+    """How a task's truth becomes its rows. `predicted` are the rows that it would else have."""
+
+    settings: Settings
+
+    def refusal(self, truth: VideoTruth, predicted: Rows) -> str | None:
+        """Why the truth cannot be this video's."""
+        return None
+
+    @abstractmethod
+    def reviewed(self, truth: VideoTruth, predicted: Rows, duration_s: float | None) -> Rows:
+        """The person's rows. It is asked once, and they are kept."""
+
+    @abstractmethod
+    def merged(self, reviewed: Rows, predicted: Rows) -> Rows:
+        """The tables that the review changes: its rows, and the candidates that stay."""
+
+    def statuses(self, video: Row) -> dict[str, Any]:
+        """Those that a review changes in a row of `videos`."""
+        return {}
+
+
 class Task(ABC):
     """Building one imports no runtime and reads no weights.
 
     `answer` is a dataclass of all that the task says of one video. A field of type `list[Row]` is
-    a table, whose columns are `video_id` and the fields of `Row`. Any other is a status: a column
-    of `videos`, which has the field's default until the task has run.
+    a table, whose columns are `video_id`, the fields of `Row` and `reviewed`. Any other is a
+    status: a column of `videos`, which has the field's default until the task has run.
     """
 
     name: str
     answer: type
     needs_picture = False
     shown_features: tuple[str, ...] = ()  # `videos` names each one's key, for outputs to find it
+    corrector: type[Corrector] | None = None  # if its rows can be corrected
 
     @abstractmethod
     def inputs(self, settings: Settings) -> Inputs: ...
@@ -82,7 +110,7 @@ class Task(ABC):
     @cached_property
     def schemas(self) -> dict[str, pa.Schema]:
         def schema(row_type: type) -> pa.Schema:
-            hints = {"video_id": str, **get_type_hints(row_type)}
+            hints = {"video_id": str, **get_type_hints(row_type), "reviewed": bool}
             return pa.schema((name, _column_type(hint)) for name, hint in hints.items())
 
         return {name: schema(row_type) for name, row_type in self.tables.items()}

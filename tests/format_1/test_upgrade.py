@@ -10,6 +10,7 @@ import adpipe
 from tests.catalogs import SCHEMAS, make_clips, read_table, videos
 
 NEW_COLUMNS = ("adpipe_version", "scenes_licence", "sponsors_licence", "sponsor_evidence")
+NEW_COLUMNS += ("scenes_review_key", "sponsors_review_key")
 
 
 @pytest.fixture
@@ -21,6 +22,7 @@ def good_rows(stored):
     tables = stored / "tables"
     rows = {name: read_table(tables, name) if (tables / name).exists() else [] for name in SCHEMAS}
     ok = (row for row in rows["videos"] if row["status"] == "ok")
+    rows = {name: [{"reviewed": None} | row for row in rows[name]] for name in rows}
     return rows | {"videos": [dict.fromkeys(NEW_COLUMNS) | row for row in ok]}
 
 
@@ -81,6 +83,22 @@ def test_new_videos_and_redo_get_todays_code(stored, night, run_json, run_adpipe
     redone = night("--redo")
     assert (redone["done"], redone["older"], night("--redo")["done"]) == (6, 0, 0)
     assert run_json("status", stored / "tables")["versions"] == {adpipe.__version__: 8}
+
+
+def test_what_its_report_downloaded_corrects_its_tables(stored, night, saved):
+    before, tables = good_rows(stored), stored / "tables"
+    ad = next(row for row in before["sponsors"] if row["selected"])
+    header = "\ufeffvideo,start,end,tags\r\n"
+    ads = saved("sponsors-truth.csv", f'{header}"{ad["video_id"]}",0.5,{ad["end_s"]:.3f},\r\n')
+    scenes = saved("scenes-truth.csv", f"{header}clip-0.mp4,0,1,dog\r\n")
+    record = night("--corrections", ads, "--corrections", scenes)
+    assert (record["done"], record["older"], record["unapplied"]) == (0, 6, 0)
+    [row] = read_table(tables, "promotions")
+    assert (row["start_s"], row["brand"], row["reviewed"]) == (0.5, ad["brand"], True)
+    reviewed = [row for row in read_table(tables, "tags") if row["reviewed"]]
+    assert [row["tag"] for row in reviewed] == ["dog"]
+    night("--corrections", "none")
+    assert good_rows(stored) == before
 
 
 def test_the_summary_names_a_newer_starter(stored, night, run_adpipe):

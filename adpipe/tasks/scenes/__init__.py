@@ -21,6 +21,7 @@ from adpipe.models.scenes.matching import zero_shot_method
 from adpipe.runtimes.network import Device
 from adpipe.settings import Settings
 from adpipe.store.location import Location
+from adpipe.tasks.scenes.corrections import SceneCorrector
 from adpipe.tasks.scenes.labelling import SceneLabeller, SceneRows, scene_rows, unknown_tags
 from adpipe.tasks.scoring import SPAN, Answered, Evaluation, Labelled, ScoredTask, paired
 from adpipe.tasks.task import Inputs, Labeller
@@ -30,6 +31,7 @@ class Scenes(ScoredTask):
     name = "scenes"
     answer = SceneRows
     main_table = "segments"
+    corrector = SceneCorrector
     needs_picture = True
     shown_features = ("shots",)
 

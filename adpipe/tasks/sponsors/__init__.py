@@ -22,6 +22,7 @@ from adpipe.store.tables import LOWEST_SCORE, Columns, Row
 from adpipe.tasks.linking import Linking
 from adpipe.tasks.scoring import SPAN, Answered, Evaluation, Labelled, ScoredTask, paired
 from adpipe.tasks.sponsors.brands import Brands
+from adpipe.tasks.sponsors.corrections import SponsorCorrector
 from adpipe.tasks.sponsors.labelling import PICTURES, SponsorLabeller, looks_at_pictures
 from adpipe.tasks.sponsors.rows import SponsorRows
 from adpipe.tasks.sponsors.spellings import respelled
@@ -34,6 +35,7 @@ class Sponsors(ScoredTask):
     name = "sponsors"
     answer = SponsorRows
     main_table = "sponsors"
+    corrector = SponsorCorrector
 
     def inputs(self, settings: Settings) -> Inputs:
         card = self.model(settings).card
