@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from adpipe.inputs.file_names import CAPTION_EXTENSIONS, extension
 from adpipe.store.tables import SHARDS, Tables
-from adpipe.tasks.sponsors.rows import Promotion, Sponsor
+from adpipe.tasks.sponsors.rows import Brand, Promotion, Sponsor
 
 _FACTS = (
     "video_id", "uri", "status", "error", "warning", "duration_s", "width", "height",
@@ -22,6 +22,7 @@ _COLUMNS = {
     "tags": ("segment_index", "tag", "score"),
     "sponsors": ("start_s", "end_s", "score", "selected", "text", "brand"),
     "promotions": tuple(column.name for column in fields(Promotion)),
+    "brands": tuple(column.name for column in fields(Brand)),
     "shots": ("start_s", "end_s", "text"),
     "transcripts": ("start_s", "end_s", "text"),
 }
@@ -61,6 +62,7 @@ class Video:
     scenes: list[Scene]
     sponsor_candidates: list[Sponsor]
     promotions: list[Promotion]  # the selected ones
+    brands: list[Brand]  # likewise
     shots: TimedText
     transcript: TimedText
 
@@ -117,6 +119,7 @@ def read_shard(
             promotions=[
                 Promotion(*row) for row in zip(*columns("promotions", video_id), strict=True)
             ],
+            brands=[Brand(*row) for row in zip(*columns("brands", video_id), strict=True)],
             shots=TimedText(*columns("shots", video_id)),
             transcript=TimedText(*columns("transcripts", video_id)),
         )
@@ -130,7 +133,7 @@ def vocabulary_of(tables: Tables) -> list[str]:
 
 def _read(tables: Tables, shard: int, name: str, every_tag: bool) -> pa.Table:
     columns = ["video_id", *_COLUMNS[name]]
-    if name == "promotions":
+    if name in ("promotions", "brands"):
         return tables.read_shard(name, shard, columns).filter(pc.field("selected"))
     if name != "tags":
         return tables.read_shard(name, shard, columns)

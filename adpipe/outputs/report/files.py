@@ -7,7 +7,8 @@ hands one JSON value to `receive` in `site/data.js`.
 import json
 from base64 import b64encode
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
@@ -24,49 +25,69 @@ from adpipe.outputs.report.videos import (
     Entry,
     details_of,
     entry_of,
-    searchable_text_of,
+    passages_of,
 )
+from adpipe.outputs.report.words import Volume
 from adpipe.outputs.videos import Scene, TimedText, Video, read_videos, vocabulary_of
 from adpipe.store.features import FeatureRef, FeatureStore
-from adpipe.store.formats import digest
 from adpipe.store.location import Location
 from adpipe.store.tables import Tables
 
 PAGE = "index.html"
 ASSETS = "adpipe-report"
 
-_TABLE_NAMES = ("segments", "tags", "sponsors", "shots", "transcripts")
-_DETAILS_PART_BYTES = 192 << 10  # a page of results loads one part a video
-_TEXT_PART_BYTES = 2 << 20  # a search loads them all, one after another
+_TABLE_NAMES = ("segments", "tags", "sponsors", "promotions", "brands", "shots", "transcripts")
+_PART_BYTES = 192 << 10  # a page of results loads one part a video, and a search one a word
 _VIDEOS_AT_ONCE = 64
 
 # Thumbnails are nearly all of a report's bytes, so a larger catalog gets one a scene.
 EVERY_SHOT_UP_TO_VIDEOS = 2000
 
+_Spans = dict[str, list[tuple[float, float, str]]]
+
 
 def report_files(tables: Tables, links: MediaLinks, comparisons: Comparisons) -> Iterator[File]:
     yield from _site()
-    details, texts = _Parts("details", _DETAILS_PART_BYTES), _Parts("text", _TEXT_PART_BYTES)
+    airings, repeats = _repeats(tables)
+    clips = _Parts("clips")
+    yield from clips.in_order(airings)
+    details, index = _Parts("details"), _Index()
     entries: list[Entry] = []
     tag_places: dict[str, int] = {}
     for video, thumbnails in _videos_with_thumbnails(tables):
-        entries.append(entry_of(video, details.count, tag_places, comparisons))
-        yield from details.add(details_of(video, thumbnails, links, comparisons))
-        yield from texts.add(searchable_text_of(video))
+        own = repeats.get(video.video_id, [])
+        shown = details_of(video, links, comparisons) | {"thumbnails": thumbnails, "repeats": own}
+        yield from details.add(shown)
+        entries.append(entry_of(video, details.count, bool(own), tag_places, comparisons))
+        yield from index.add(video)
     yield from details.flush()
-    yield from texts.flush()
+    yield from index.flush()
     catalog = {
         "name": Location.of(links.catalog).name,
-        "tables_key": digest(tables.root.url),
         "written_at": datetime.now(UTC).isoformat(),
-        "text_parts": texts.count,
+        "volumes": index.volumes,
+        "clips": clips.contents(),
         "tags": list(tag_places),
-        "vocabulary": vocabulary_of(tables),
+        "vocabulary": sorted({*vocabulary_of(tables), *(tables.require()["tags"] or ())}),
         "accuracy": {task: _accuracy(compared) for task, compared in comparisons.items()},
         "fields": Entry._fields,
         "entries": entries,
     }
     yield _script("catalog", _json(catalog))
+
+
+def _repeats(tables: Tables) -> tuple[_Spans, _Spans]:
+    """The airings by clip, each with its video; and by video, each with its clip."""
+    by_clip: _Spans = defaultdict(list)
+    by_video: _Spans = defaultdict(list)
+    if "repeats" in tables.schemas:
+        rows = tables.read("repeats", ["video_id", "start_s", "end_s", "clip_id"])
+        columns = rows.sort_by([("video_id", "ascending"), ("start_s", "ascending")]).to_pydict()
+        for video_id, start_s, end_s, clip_id in zip(*columns.values(), strict=True):
+            times = round(start_s, 3), round(end_s, 3)
+            by_clip[clip_id].append((*times, video_id))
+            by_video[video_id].append((*times, clip_id))
+    return by_clip, by_video
 
 
 def _site() -> Iterator[File]:
@@ -97,16 +118,31 @@ def _accuracy(comparison: Comparison) -> dict[str, Any]:
 class _Parts:
     """Gathers values into numbered files of about one size."""
 
-    def __init__(self, kind: str, size: int) -> None:
-        self.count = 0
-        self._kind, self._size = kind, size
+    def __init__(self, kind: str) -> None:
+        self.count = 0  # of the files that are done, and so the number of the one being filled
+        self._kind = kind
         self._values: list[bytes] = []
         self._filled = 0
+        self._first_keys: list[str] = []
 
     def add(self, value: Any) -> list[File]:
-        self._values.append(_json(value))
-        self._filled += len(self._values[-1])
-        return self.flush() if self._filled >= self._size else []
+        encoded = _json(value)
+        done = self.flush() if self._filled + len(encoded) > _PART_BYTES else []
+        self._values.append(encoded)
+        self._filled += len(encoded)
+        return done
+
+    def in_order(self, values: Mapping[str, Any]) -> Iterator[File]:
+        """All the files of [key, value] pairs, in the order that JavaScript gives strings."""
+        for key in sorted(values, key=lambda key: key.encode("utf-16-be")):
+            yield from self.add([key, values[key]])
+            if len(self._values) == 1:
+                self._first_keys.append(key)
+        yield from self.flush()
+
+    def contents(self) -> dict[str, Any]:
+        """What `lookUp` needs to find the file of a key."""
+        return {"kind": self._kind, "first_keys": self._first_keys}
 
     def flush(self) -> list[File]:
         if not self._values:
@@ -114,6 +150,26 @@ class _Parts:
         file = _script(f"{self._kind}-{self.count}", b"[\n%s\n]" % b",\n".join(self._values))
         self.count, self._values, self._filled = self.count + 1, [], 0
         return [file]
+
+
+class _Index:
+    """Writes the search index, a volume at a time."""
+
+    def __init__(self) -> None:
+        self.volumes: list[dict[str, Any]] = []
+        self._volume = Volume()
+
+    def add(self, video: Video) -> Iterator[File]:
+        self._volume.add_video(passages_of(video))
+        if self._volume.is_full:
+            yield from self.flush()
+
+    def flush(self) -> Iterator[File]:
+        if self._volume.starts:
+            parts = _Parts(f"words-{len(self.volumes)}")
+            yield from parts.in_order(self._volume.positions())
+            self.volumes.append(parts.contents() | {"starts": self._volume.starts})
+            self._volume = Volume()
 
 
 def _script(name: str, value: bytes) -> File:

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from math import prod
 from statistics import fmean
 from typing import Any, NamedTuple
 
 from adpipe.outputs.media_links import MediaLinks
 from adpipe.outputs.videos import Video
+from adpipe.tasks.sponsors.rows import Promotion
 
 _NUMBER = re.compile(r"(?<![\w.-])\d+(?:[.,:x]\d+)*\b")
 
@@ -44,14 +44,14 @@ class Comparison:
 Comparisons = Mapping[str, Comparison]  # by task
 
 
-def certainty_of(video: Video) -> float | None:
-    """From 0 to 1; None for a video that no model has judged."""
-    parts = []
+def certainty_of(video: Video) -> dict[str, float]:
+    """From 0 to 1, for each task whose model has judged the video."""
+    by_task = {}
     if video.scenes:
-        parts.append(fmean(scene.score for scene in video.scenes))
+        by_task["scenes"] = fmean(scene.score for scene in video.scenes)
     if video.sponsor_status == "checked":
-        parts.append(_closest_sponsor_call(video))
-    return prod(parts) if parts else None
+        by_task["sponsors"] = _closest_sponsor_call(video)
+    return {task: round(certainty, 3) for task, certainty in by_task.items()}
 
 
 def _closest_sponsor_call(video: Video) -> float:
@@ -65,55 +65,66 @@ def _closest_sponsor_call(video: Video) -> float:
     return min([1.0, *(s.score for s in selected), *(1 - s.score for s in rejected)])
 
 
+def ads_of(video: Video) -> list[Promotion]:
+    """In order of time. 0.1.0 wrote no promotions, so there each paid break stands for one."""
+    ads = video.promotions or [
+        Promotion(span.start_s, span.end_s, brand=span.brand, text=span.text, score=span.score)
+        for span in video.sponsors
+    ]
+    return sorted(ads, key=lambda ad: ad.start_s)
+
+
 class Entry(NamedTuple):
     """The page holds one for every video, so it is small."""
 
     id: str
-    version: str  # corrections hold for the content that they were made on
+    content_hash: str  # corrections hold for the content that they were made on
     part: int  # of the details
     length_s: float
-    certainty: float | None
-    scenes: int
+    certainty: dict[str, float]  # by task
+    reviewed: list[str]  # the tasks whose rows a person has corrected
+    scene_count: int
     tags: list[int]  # places in the catalog's list of tags
     sponsor_status: str | None
-    sponsored_s: float
-    brands: list[str]
+    ads: list[list[Any]]
     failure: str | None
     has_warning: bool
+    has_repeats: bool
     has_truth: bool
     iou: float | None
 
 
 def entry_of(
-    video: Video, part: int, tag_places: dict[str, int], comparisons: Comparisons
+    video: Video, part: int, has_repeats: bool, tag_places: dict[str, int], comparisons: Comparisons
 ) -> Entry:
     """Adds the video's new tags to `tag_places`."""
     longest_first = sorted(video.scenes, key=lambda scene: scene.start_s - scene.end_s)
     tags = dict.fromkeys(tag for scene in longest_first for tag in scene.tags)
-    certainty = certainty_of(video)
     return Entry(
         id=video.video_id,
-        version=(video.content_hash or "")[:8],
+        content_hash=video.content_hash or "",
         part=part,
         length_s=round(video.end_s, 3),
-        certainty=None if certainty is None else round(certainty, 3),
-        scenes=len(video.scenes),
+        certainty=certainty_of(video),
+        reviewed=[],
+        scene_count=len(video.scenes),
         tags=[tag_places.setdefault(tag, len(tag_places)) for tag in tags],
         sponsor_status=video.sponsor_status,
-        sponsored_s=round(sum(span.end_s - span.start_s for span in video.sponsors), 3),
-        brands=sorted({span.brand for span in video.sponsors if span.brand}),
+        ads=[
+            [*_rounded(ad.start_s, ad.end_s), ad.category, ad.brand, ad.code, ad.url, ad.industry]
+            for ad in ads_of(video)
+        ],
         failure=_cause(video) if video.status == "failed" else None,
         has_warning=bool(video.warning),
+        has_repeats=has_repeats,
         has_truth=any(video.video_id in compared.truth for compared in comparisons.values()),
         iou=comparisons["sponsors"].ious.get(video.video_id) if "sponsors" in comparisons else None,
     )
 
 
-def details_of(
-    video: Video, thumbnails: list[tuple[float, str]], links: MediaLinks, comparisons: Comparisons
-) -> dict[str, Any]:
+def details_of(video: Video, links: MediaLinks, comparisons: Comparisons) -> dict[str, Any]:
     """A span is a list, [start, end, ...]: `site/data.js` names the parts."""
-    lines = video.transcript
+    lines, shots = video.transcript, video.shots
     return {
         "id": video.video_id,
         "url": links.url(video.uri) if video.has_media else None,
@@ -121,29 +132,35 @@ def details_of(
         "error": video.error,
         "warning": video.warning,
         "scenes": [[*_rounded(s.start_s, s.end_s, s.score), [*s.tags]] for s in video.scenes],
-        "sponsors": [
-            [*_rounded(s.start_s, s.end_s, s.score), s.text, s.brand] for s in video.sponsors
+        "findings": [  # one for each of the entry's ads
+            [round(ad.score, 3), ad.form if video.promotions else None, ad.evidence, ad.text]
+            for ad in ads_of(video)
         ],
-        "cuts": _rounded(*video.shots.start_s[1:]),
+        "mentions": [[*_rounded(b.start_s, b.end_s), b.brand, b.source] for b in video.brands],
+        "cuts": _rounded(*shots.start_s[1:]),
+        "screen": [
+            [*_rounded(start_s, end_s), text]
+            for start_s, end_s, text in zip(shots.start_s, shots.end_s, shots.text, strict=True)
+            if text
+        ],
         "transcript": [_rounded(*lines.start_s), _rounded(*lines.end_s), lines.text],
         "truth": {task: found.truth.get(video.video_id) for task, found in comparisons.items()},
-        "thumbnails": thumbnails,
     }
 
 
-def searchable_text_of(video: Video) -> str:
+def passages_of(video: Video) -> list[str]:
+    """For the index. Tags and ads can be corrected, so the page searches those itself."""
     spoken = " ".join(filter(None, video.transcript.text))
-    parts = [
+    passages = [
         video.video_id,
         video.error,
         video.warning,
-        *dict.fromkeys(tag for scene in video.scenes for tag in scene.tags),
-        *(span.brand for span in video.sponsors),
-        *(span.text for span in video.sponsors if span.text and span.text not in spoken),
+        *dict.fromkeys(mention.brand for mention in video.brands),
+        *(ad.text for ad in ads_of(video) if ad.text and ad.text not in spoken),
         *dict.fromkeys(video.shots.text),
         spoken,
     ]
-    return "\n".join(filter(None, parts))
+    return list(filter(None, passages))
 
 
 def _cause(video: Video) -> str:

@@ -33,7 +33,7 @@ function accuracyPanel(title, { videos, figures, warnings }, ...content) {
 }
 
 function sceneAccuracy(accuracy) {
-  const rows = accuracy.tags.map(({ tag, precision, selected, in_truth: inTruth }) =>
+  const row = ({ tag, precision, selected, in_truth: inTruth }) =>
     el(
       "div.tally",
       { title: `${tag}: selected for ${counted(selected, "scene")}; the truth has ${inTruth}` },
@@ -41,13 +41,12 @@ function sceneAccuracy(accuracy) {
       bar(precision ?? 0),
       el("b.number", {}, selected ? percent(precision) : "–"),
       el("span.number", {}, `of ${count(selected)}`),
-    ),
-  );
+    );
   return accuracyPanel(
     "Scenes against the truth",
     accuracy,
     el("h3", {}, "Precision by tag"),
-    el("div.tallies", {}, firstAndRest(rows)),
+    growing(el("div.tallies"), accuracy.tags, row, BARS_SHOWN),
   );
 }
 

@@ -3,60 +3,61 @@
 
 const TAGS_ON_A_CARD = 4;
 
-function card(entry, terms) {
+function card(entry, view, terms) {
   const poster = el("div.poster");
-  const about = el("div.about", {}, entry.tags.slice(0, TAGS_ON_A_CARD).map(chip));
+  const about = el("div.about", {}, entry.now.tags.slice(0, TAGS_ON_A_CARD).map(chip));
   const link = el(
     "a.card",
-    { href: linkTo({ video: entry.id }) },
+    { href: linkTo({ video: entry.id }, view), "data-key": `video ${entry.id}` },
     poster,
     el("div.body", {}, el("h3", { title: entry.id }, entry.id), about, cardFoot(entry)),
   );
   loadVideo(entry).then((video) => {
-    fill(poster, posterOf(video));
-    const match = spokenMatch(video, terms);
-    if (match) link.href += `&t=${match.time}`;
-    const words = match?.words ?? video.error ?? (!entry.tags.length && video.sponsors[0]?.text);
-    if (words) fill(about, el("p.words", {}, words));
+    const { time, words } = openingOf(video, view, terms);
+    link.href = linkTo({ video: entry.id, t: time }, view);
+    fill(poster, posterOf(video, time, view));
+    const ad = !entry.now.tags.length && entry.now.ads[0];
+    const text = words ?? video.error ?? (ad && mostOverlapping(video.sponsors, ad)?.text);
+    if (text) fill(about, el("p.words", {}, text));
   });
   return link;
 }
 
-function posterOf(video) {
-  const picture = spanAt(video.thumbnails, video.length_s * 0.4);
+function posterOf(video, time, view) {
+  const { entry, length_s: length } = video;
+  const picture = spanAt(video.thumbnails, time === undefined ? length * 0.4 : time + 0.5);
   const kind =
-    video.failure !== null ? "Failed" : !video.url ? "Captions" : video.size ? "Video" : "Audio";
-  const marks = ["scenes", "sponsors"].map((task) =>
-    (corrections.of(video)[task] ?? video[task]).map((span) =>
-      el(`span.${task}`, { style: placed(span, video.length_s) }),
-    ),
+    entry.failure !== null ? "Failed" : !video.url ? "Captions" : video.size ? "Video" : "Audio";
+  const marks = [...spansOf(video, "scenes"), ...spansOf(video, "sponsors")].map((span) =>
+    el(`span.${span.category ?? "scenes"}`, { style: placed(span, length) }),
   );
+  const { brands, airtime } = entry.now;
+  const brand = view.brand ?? brands[0] ?? CATEGORIES.sponsor;
+  const reviewed = TASKS.filter((task) => isReviewed(entry, task)).map((task) => TASK_NAMES[task]);
   return [
     picture
       ? el("img", { src: picture.src, alt: "" })
       : el(`span.kind.${kind.toLowerCase()}`, {}, kind),
-    video.sponsored_s && el("span.flag.sponsored", {}, video.brands[0] ?? "Sponsor"),
-    corrections.has(video) && el("span.flag.reviewed", {}, "✓ Reviewed"),
-    video.length_s && [
-      el("span.flag.length", {}, clock(video.length_s)),
-      el("div.strip", {}, marks),
-    ],
+    airtime && el("span.flag.sponsored", {}, brand, brands.length > 1 && ` +${brands.length - 1}`),
+    reviewed.length && el("span.flag.reviewed", { title: "Reviewed" }, `✓ ${reviewed.join(", ")}`),
+    length && [el("span.flag.length", {}, clock(length)), el("div.strip", {}, marks)],
   ];
 }
 
+/** The models' certainty of what is still to be reviewed. */
+function sureness(entry) {
+  const queue = queueOf(currentView());
+  const open = (queue ? [queue] : TASKS).filter((task) => awaitsReview(entry, task));
+  const certainty = open.length ? certaintyOf(entry, open.length === 1 && open[0]) : undefined;
+  return certainty !== undefined && `${percent(certainty)} sure`;
+}
+
 function cardFoot(entry) {
-  const facts = [
-    entry.scenes && counted(entry.scenes, "scene"),
+  const { ads, sceneCount } = entry.now;
+  const facts = dotted(
+    ads.length && counted(ads.length, "ad"),
+    sceneCount && counted(sceneCount, "scene"),
     entry.iou !== null && `IoU ${entry.iou.toFixed(2)}`,
-  ];
-  const certainty = entry.certainty !== null && [
-    bar(entry.certainty),
-    `${percent(entry.certainty)} sure`,
-  ];
-  return el(
-    "div.foot",
-    {},
-    el("span", {}, facts.filter(Boolean).join(" · ")),
-    el("span.row", {}, certainty),
   );
+  return el("div.foot", {}, el("span", {}, facts), el("span", {}, sureness(entry)));
 }

@@ -3,42 +3,34 @@
 
 const PAGE_SIZE = 24;
 const TYPING_PAUSE_MS = 120;
-const FACET_NAMES = { tag: "Tag", brand: "Sponsor", cause: "Failure" };
+const FACET_NAMES = { tag: "Tag", brand: "Advertiser", clip: "Clip", cause: "Failure" };
 
 class CatalogPage {
   constructor(signal) {
     this.signal = signal;
     this.status = el("div.status", { role: "status" });
     this.cards = el("div.cards");
-    this.pager = el("nav.pager", { "aria-label": "Pages" });
-    this.side = el(
-      "aside.stack",
-      {},
-      facets((changes) => this.change(changes)),
-    );
-    const written = new Date(catalog.written_at).toLocaleString([], {
-      dateStyle: "medium",
-      timeStyle: "short",
-    });
+    this.pager = el("nav.pager", { "aria-label": "Pages", ...keyed("pager") });
+    this.figures = el("div.stack");
+    this.side = el("aside.stack");
+    const results = [this.toolbar(), this.status, this.cards, this.pager];
     this.element = el(
-      "div.stack",
-      {},
-      el(
-        "div.heading",
-        {},
-        el("h1", {}, catalog.name),
-        el("span.note", {}, `Report written ${written}`),
-      ),
-      totals(),
+      "div.stack.page",
+      keyed("page"),
+      catalogHeading(),
+      this.figures,
       accuracyPanels(),
-      el(
-        "div.browser",
-        {},
-        el("div.results", {}, this.toolbar(), this.status, this.cards, this.pager),
-        this.side,
-      ),
+      el("div.browser", {}, el("div.results", keyed("results"), results), this.side),
     );
-    this.ready = this.showResults();
+    this.ready = this.showAll();
+    addEventListener("corrected", () => this.showAll(), { signal });
+  }
+
+  showAll() {
+    const { figures, facets } = overview((changes) => this.change(changes));
+    fill(this.figures, figures);
+    fill(this.side, facets);
+    return this.showResults();
   }
 
   toolbar() {
@@ -47,19 +39,19 @@ class CatalogPage {
     const oninput = () => {
       clearTimeout(pause);
       pause = setTimeout(
-        () => this.signal.aborted || this.change({ q: field.value }),
+        () => this.signal.aborted || this.change({ q: finder.value }),
         TYPING_PAUSE_MS,
       );
     };
-    const placeholder = "Search names, tags, sponsors and speech";
-    const field = el("input", {
+    const placeholder = "Search speech, brands, codes, tags and names";
+    const finder = el("input", {
       type: "search",
       value: view.q,
       placeholder,
       "aria-label": "Search",
       oninput,
     });
-    onKeys({ "/": () => field.focus() }, this.signal);
+    onKeys({ "/": () => finder.focus() }, this.signal);
     const menu = (label, key, options, leftOut) => {
       const offered = Object.entries(options).filter(([value]) => value !== leftOut);
       const items = offered.map(([value, [name]]) =>
@@ -75,7 +67,7 @@ class CatalogPage {
     return el(
       "div.toolbar",
       { role: "search" },
-      field,
+      finder,
       menu("Show", "show", FILTERS, !hasTruth && "truth"),
       menu("Order", "order", ORDERS, !catalog.accuracy.sponsors && "iou"),
     );
@@ -93,22 +85,20 @@ class CatalogPage {
     for (const row of this.side.querySelectorAll("[data-facet]")) {
       row.setAttribute("aria-pressed", view[row.dataset.facet] === row.value);
     }
-    for await (const { entries, share } of entriesOf(view)) {
-      if (this.view !== view || this.signal.aborted) return;
-      keepingFocus(() => this.draw(view, entries, share));
-    }
+    const { isInScope, terms } = await scopeOf(view);
+    if (this.view !== view || this.signal.aborted) return;
+    const entries = catalog.entries.filter(isInScope).filter(optionOf(FILTERS, view.show));
+    keepingFocus(() => this.draw(view, inOrder(entries, view), terms));
   }
 
-  draw(view, entries, share) {
+  draw(view, entries, terms) {
     const pages = Math.max(1, Math.ceil(entries.length / PAGE_SIZE));
     const page = clamp(parseInt(view.page) || 1, 1, pages);
     const shown = entries.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE);
-    const terms = termsOf(view.q ?? "");
-    const progress = share < 1 && ` so far (${percent(share)} searched)`;
     const set = Object.entries(FACET_NAMES).filter(([key]) => view[key]);
     fill(
       this.status,
-      el("span", {}, counted(entries.length, "video"), progress),
+      el("span", {}, counted(entries.length, "video")),
       set.map(([key, name]) =>
         el(
           "span.chip.set",
@@ -118,10 +108,14 @@ class CatalogPage {
         ),
       ),
     );
-    const nothing = share === 1 && el("p.empty", {}, "No video matches.");
-    fill(this.cards, shown.length ? shown.map((entry) => card(entry, terms)) : nothing);
+    const none = queueOf(view) ? "Nothing here is left to review." : "No video matches.";
+    const cards = shown.map((entry) => card(entry, view, terms));
+    fill(this.cards, cards.length ? cards : el("p.empty", {}, none));
     const turn = (label, to) =>
-      button(label, () => this.change({ page: to }), { disabled: to < 1 || to > pages });
+      button(label, () => this.change({ page: to }), {
+        disabled: to < 1 || to > pages,
+        "data-repeats": true,
+      });
     fill(
       this.pager,
       pages > 1 && [

@@ -1,6 +1,8 @@
 // Builds elements. Strings become text nodes, so nothing from the tables is ever read as markup.
 "use strict";
 
+const TOAST_MS = 7000;
+
 /** el("a.card.wide", {href, onclick, style: {left: "3%"}}, ...children) */
 function el(selector, attributes = {}, ...children) {
   const [tag, ...classes] = selector.split(".");
@@ -23,56 +25,86 @@ function fill(element, ...children) {
   return element;
 }
 
-/** Runs a redraw, then gives the keyboard's focus back to the control with the same data-key. */
-function keepingFocus(redraw) {
-  const key = document.activeElement?.dataset?.key;
-  redraw();
-  if (key)
-    document.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
+/** The attributes of a part of the page that takes the focus when a control in it goes away. */
+const keyed = (key) => ({ "data-key": key, tabindex: -1 });
+
+/** The attributes of a control that is known by `label`, to a screen reader and after a redraw. */
+const named = (label) => ({ "aria-label": label, "data-key": label });
+
+function button(text, onclick, attributes = {}, look = "button") {
+  return el(`button.${look}`, { type: "button", "data-key": text, onclick, ...attributes }, text);
 }
 
-let pointerIsDown = false;
-addEventListener("pointerdown", (event) => (pointerIsDown = event.button === 0), true);
-addEventListener("pointerup", () => (pointerIsDown = false), true);
-addEventListener("pointercancel", () => (pointerIsDown = false), true);
-
-/** A field commits as it loses focus; redrawing right then would swallow the click or the Tab. */
-function afterGesture(redraw) {
-  setTimeout(() => (pointerIsDown ? afterGesture(redraw) : redraw()));
-}
-
-function button(label, onclick, attributes = {}) {
-  return el("button.button", { type: "button", "data-key": label, onclick, ...attributes }, label);
+function quietButton(text, label, onclick) {
+  return button(text, onclick, { title: label, ...named(label) }, "button.quiet");
 }
 
 function removeButton(what, onclick) {
-  return el("button.remove", { type: "button", "aria-label": `Remove ${what}`, onclick }, "×");
+  return button("×", onclick, named(`Remove ${what}`), "remove");
 }
 
 function panel(title, aside, ...content) {
   const head = el("header", {}, el("h2", {}, title), aside);
-  return el("section.panel", { "aria-label": title }, head, content);
+  return el("section.panel", { "aria-label": title, ...keyed(`${title} panel`) }, head, content);
 }
 
-function chip(text) {
-  return el("span.chip", { title: text }, text);
+const chip = (text) => el("span.chip", { title: text }, text);
+const note = (...content) => el("span.note", {}, content);
+const dotted = (...facts) => facts.filter(Boolean).join(" · ");
+
+function bar(share) {
+  return el("span.bar", {}, el("span", { style: { width: percent(share, 1) } }));
 }
 
+/** Puts the first `size` items' rows in `list`, and returns it with a button that adds more. */
+function growing(list, items, rowOf, size) {
+  let shown = 0;
+  const grow = () => {
+    const rows = items.slice(shown, (shown += shown ? 4 * size : size)).map(rowOf);
+    list.append(...rows);
+    fill(more, `${count(items.length - shown)} more`).hidden = shown >= items.length;
+    return rows[0];
+  };
+  const onclick = () => {
+    const first = grow();
+    if (!first.matches("a, button")) first.tabIndex = -1;
+    first.focus();
+  };
+  const more = el("button.more", { type: "button", onclick });
+  grow();
+  return [list, more];
+}
+
+/** For a fault. It stays. */
 function showAlert(message) {
   fill(document.getElementById("alert"), message).hidden = !message;
 }
 
-/** Binds single keys, except where the focused control needs them. */
-function onKeys(actions, signal) {
-  const listener = (event) => {
-    const action = actions[event.key];
-    const isTyping = event.target.matches("input:not([type=checkbox], [type=range]), select");
-    const isPressing = event.key === " " && event.target.matches("button, input, summary, video");
-    const isSliding = event.key.startsWith("Arrow") && event.target.matches("[type=range], video");
-    const isChord = event.ctrlKey || event.metaKey || event.altKey;
-    if (!action || isTyping || isPressing || isSliding || isChord || event.defaultPrevented) return;
-    event.preventDefault();
-    action();
-  };
-  document.addEventListener("keydown", listener, { signal });
+let toastTimer;
+
+/** For news. It goes after a while. */
+function say(message) {
+  const toast = fill(document.getElementById("toast"), message);
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => fill(toast), TOAST_MS);
+}
+
+/** Resolves to whether the person chose `yes`. Without it, the dialog only tells. */
+function ask(title, content, { yes, no = "Cancel" }) {
+  const choice = (text, look) => text && button(text, () => dialog.close(text), {}, look);
+  const dialog = el(
+    "dialog",
+    { "aria-label": title },
+    el("h2", {}, title),
+    el("div.stack", {}, content),
+    el("footer.row", {}, choice(no, "button"), choice(yes, "button.primary")),
+  );
+  document.body.append(dialog);
+  dialog.showModal();
+  return new Promise((resolve) =>
+    dialog.addEventListener("close", () => {
+      dialog.remove();
+      resolve(dialog.returnValue === yes);
+    }),
+  );
 }

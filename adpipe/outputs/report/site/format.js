@@ -12,7 +12,7 @@ function clock(seconds, decimals = 0) {
 /** Reads "1:15.5", "75.5" or "75,5"; null for anything else. */
 function secondsOf(text) {
   const typed = text.trim().replace(",", ".");
-  if (!/^(\d+:){0,2}\d+(\.\d*)?$/.test(typed)) return null;
+  if (!/^(\d+:){0,2}(\d+\.?\d*|\.\d+)$/.test(typed)) return null;
   return typed.split(":").reduce((total, part) => total * 60 + Number(part), 0);
 }
 
@@ -22,6 +22,7 @@ function roughLength(seconds) {
   return `${count(Math.round(seconds / 3600))} h`;
 }
 
+const lengthOf = (span) => span.end - span.start;
 const range = (span) => `${clock(span.start)}–${clock(span.end)}`;
 const count = (number) => number.toLocaleString("en");
 const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
@@ -29,16 +30,21 @@ const percent = (share, decimals = 0) => `${(share * 100).toFixed(decimals)}%`;
 const sum = (items, valueOf) => items.reduce((total, item) => total + valueOf(item), 0);
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
+/** Items by a key, in order of first use. */
+function grouped(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(item);
+  }
+  return groups;
+}
+
 /** Where a span lies in a strip that stands for the whole video. */
 function placed(span, length) {
   return {
     left: percent(span.start / length, 4),
-    width: percent((span.end - span.start) / length, 4),
+    width: percent(lengthOf(span) / length, 4),
   };
 }
-
-const UNCHECKED = {
-  no_text: "There are no words to go on, so it was not checked for sponsors.",
-  unsupported_language: "The sponsor model does not know this language, so it was not checked.",
-  not_run: "The sponsors task was not run on this video.",
-};

@@ -2,31 +2,36 @@
 "use strict";
 
 let leaving = new AbortController(); // ends the listeners, timers and downloads of the page on show
-let catalogScroll = 0;
+const scrolled = new Map(); // by address, for the way back from a video
 
 async function showPage() {
   leaving.abort();
   const { signal } = (leaving = new AbortController());
-  const main = document.getElementById("page");
-  const { video: id } = currentView();
+  const { video: id, list } = currentView();
   const entry = catalog.byId.get(id);
   const video = entry && (await loadVideo(entry));
   if (signal.aborted) return;
-  showAlert(id && !entry ? `This report has no video ${id}.` : "");
-  document.title = `${video ? id : catalog.name} · adpipe`;
-  const page = video ? new VideoPage(video, signal) : new CatalogPage(signal);
-  fill(main, page.element);
+  if (id && !entry) say(`This report has no video ${id}.`);
+  const page = video
+    ? new VideoPage(video, signal)
+    : new (list ? AdvertisersPage : CatalogPage)(signal);
   await page.ready;
-  scrollTo(0, video ? 0 : catalogScroll);
-  if (!video) addEventListener("scroll", () => (catalogScroll = scrollY), { signal });
+  if (signal.aborted) return;
+  document.title = `${video ? id : catalog.name} · adpipe`;
+  const main = document.getElementById("page");
+  keepingFocus(() => fill(main, page.element));
+  page.shown?.();
+  scrollTo(0, scrolled.get(linkTo({})) ?? 0);
+  if (!video) addEventListener("scroll", () => scrolled.set(linkTo({}), scrollY), { signal });
 }
 
 addEventListener("unhandledrejection", (event) => showAlert(event.reason.message));
 
-loadCatalog().then(() => {
+loadCatalog().then(async () => {
   history.scrollRestoration = "manual";
-  corrections.load();
-  addEventListener("storage", () => corrections.load()); // another tab has made a correction
+  corrections.start();
+  showExchange();
   addEventListener("hashchange", showPage);
-  return showPage();
+  await showPage();
+  await adoptOlderCorrections();
 });

@@ -18,14 +18,8 @@ class Player {
     this.still = el("img", { alt: "", hidden: true });
     this.words = el("p.subtitle");
     this.note = el("p.stage-note");
-    this.standIn = el(
-      "div.stand-in",
-      { onclick: () => this.toggle() },
-      this.still,
-      this.words,
-      this.note,
-    );
-    this.element = el("div.stage", {}, this.standIn);
+    this.standIn = el("div.stand-in", { onclick: () => this.toggle() }, this.still, this.words);
+    this.element = el("div.stage", {}, this.standIn, this.note);
     this.element.classList.toggle("no-picture", !video.size);
     if (video.url) this.load(signal);
     else fill(this.note, "Captions only");
@@ -39,14 +33,23 @@ class Player {
     // The browser's own controls, for volume and full screen, cover the picture only when wanted.
     for (const name of ["pointerenter", "focus"]) on(name, () => (media.controls = true));
     on("mouseleave", () => (media.controls = false));
-    on("loadedmetadata", () => this.use(media));
+    const shown = this.video.thumbnails.length ? "thumbnails stand" : "the transcript stands";
+    const isServed = new URL(this.video.url, location).protocol.startsWith("http");
+    on("loadedmetadata", () => {
+      this.canSeek = media.seekable.length > 0 && media.seekable.end(0) > 0;
+      const cause = isServed ? "Its server does not answer range requests" : "It has no index";
+      const effect = `so this video plays only from its start. After a seek, ${shown} in.`;
+      if (!this.canSeek) fill(this.note, `${cause}, ${effect}`);
+      this.use(media);
+    });
     on("error", () => {
       this.use(null);
-      const help = this.video.url.startsWith("s3:")
-        ? " For a bucket, write the report with --base-url."
-        : "";
-      const shown = this.video.thumbnails.length ? "thumbnails stand" : "the transcript stands";
-      fill(this.note, `The browser cannot reach or play this file, so ${shown} in.${help}`);
+      fill(
+        this.note,
+        `The browser cannot reach or play this file, so ${shown} in.`,
+        this.video.url.startsWith("s3:") && " For a bucket, write the report with --base-url.",
+        isServed && " Check that its server has it, and answers range requests.",
+      );
     });
     for (const name of ["timeupdate", "play", "pause"]) on(name, () => this.tick());
     signal.addEventListener("abort", () => {
@@ -54,12 +57,13 @@ class Player {
       media.load(); // ends the download
     });
     media.src = this.video.url;
-    this.element.append(media);
+    this.note.before(media);
   }
 
   /** Hands over between the file and the clock, at the same moment of the video. */
   use(media) {
     const [time, wasPlaying] = [this.time, this.isPlaying];
+    this.media?.pause();
     Object.assign(this, { media, clockStartedAt: null });
     const hasPicture = Boolean(media?.videoWidth); // a browser may play the sound alone
     this.element.querySelector("video").hidden = !hasPicture;
@@ -96,6 +100,7 @@ class Player {
   }
 
   moveTo(time) {
+    if (this.media && !this.canSeek && time > 0) this.use(null);
     this.clockTime = clamp(time, 0, this.video.length_s);
     if (this.media) this.media.currentTime = this.clockTime;
     else if (this.isPlaying) this.clockStartedAt = performance.now();

@@ -1,66 +1,77 @@
-// Finds words in names, tags, brands, on-screen text and transcripts.
-//
-// It scans the text itself, not an index of words, so phrases, parts of words and languages
-// written without spaces all work.
+// Finds the videos that meet a query: in the index that words.py wrote, and among their labels.
 "use strict";
 
-const CHARACTERS_KEPT = 200e6; // text beyond this is loaded again for each search
-const SNIPPET_CHARACTERS = 36;
-
-const textParts = new Map();
-let charactersKept = 0;
-
-// In Thai, Lao, Japanese and Chinese, a transcript's spaces only part its timed pieces.
-const IDLE_SPACE = /([\u0e00-\u0eff\u3040-\u9fff]) (?=[\u0e00-\u0eff\u3040-\u9fff])/g;
-
-const plain = (text) => text.normalize("NFKC").replace(IDLE_SPACE, "$1");
-const folded = (text) => plain(text).toLowerCase();
-
-/** Words, and phrases in double quotes. */
-function termsOf(query) {
-  const found = [...query.matchAll(/["“]([^"”]+)["”]?|[^\s"“”]+/g)];
-  return found.map(([word, phrase]) => folded(phrase ?? word));
+/** Resolves to a test of an entry, and to the terms as they were taken. */
+async function search(query) {
+  const results = await Promise.all(termsOf(query).map(searchTerm));
+  return {
+    terms: results.map(({ term }) => term),
+    isFound: (entry) => results.every(({ found }) => found[entry.place]),
+  };
 }
 
-function textPart(number) {
-  if (!textParts.has(number)) {
-    const loading = loadData(`text-${number}`).then((texts) => {
-      if (charactersKept < CHARACTERS_KEPT) charactersKept += sum(texts, (text) => text.length);
-      else textParts.delete(number);
-      return texts.map(folded);
-    });
-    textParts.set(number, loading);
+/** A word that is nowhere in the catalog may be half typed, so it is then taken as a beginning. */
+async function searchTerm(typed) {
+  const found = new Uint8Array(catalog.entries.length);
+  markLabelled(found, typed, ({ tags }) => tags);
+  for (const term of typed.isOpen ? [typed] : [typed, { ...typed, isOpen: true }]) {
+    markLabelled(found, term, ({ ads }) => ads.flatMap(namesOf));
+    await markIndexed(found, term);
+    if (found.includes(1)) return { term, found };
   }
-  return textParts.get(number);
+  return { term: typed, found };
 }
 
-/** Yields, part by part, the places of the entries found so far and the share searched. */
-async function* search(terms) {
-  const places = new Set();
-  let place = 0;
-  for (let number = 0; number < catalog.text_parts; number++) {
-    for (const text of await textPart(number)) {
-      if (terms.every((term) => text.includes(term))) places.add(place);
-      place++;
+/** Tags and ads are not in the index, since corrections change them. */
+function markLabelled(found, term, labelsOf) {
+  const answers = new Map();
+  const meets = (label) => {
+    if (!answers.has(label)) answers.set(label, indexOfTerm(wordsOf(label), term) >= 0);
+    return answers.get(label);
+  };
+  for (const entry of catalog.entries) if (labelsOf(entry.now).some(meets)) found[entry.place] = 1;
+}
+
+async function markIndexed(found, { words, isOpen }) {
+  const markVolume = async (volume, firstPlace) => {
+    const lookUpWord = (word, n) =>
+      lookUp(volume, word, isOpen && n === words.length - 1 ? `${word}\uffff` : word);
+    const byWord = await Promise.all(words.map(lookUpWord));
+    if (byWord.some((lists) => !lists.length)) return;
+    const positions = byWord.map(positionsOf).reduce(thoseAfter);
+    const starts = [...volume.starts, 2 ** 30];
+    for (let n = 0, video = 0; n < positions.length; n++) {
+      while (starts[video + 1] <= positions[n]) video++;
+      found[firstPlace + video] = 1;
     }
-    yield { places, share: (number + 1) / catalog.text_parts };
-  }
+  };
+  const videosBefore = (n) => sum(catalog.volumes.slice(0, n), ({ starts }) => starts.length);
+  await Promise.all(catalog.volumes.map((volume, n) => markVolume(volume, videosBefore(n))));
 }
 
-/** The first place where a term is spoken: its time, and the words around it. */
-function spokenMatch(video, terms) {
-  const lines = [...video.transcript, ...video.sponsors];
-  for (const term of terms) {
-    const line = lines.find(({ text }) => folded(text ?? "").includes(term));
-    if (!line) continue;
-    const text = plain(line.text);
-    const from = folded(text).indexOf(term);
-    const [to, first] = [from + term.length, Math.max(0, from - SNIPPET_CHARACTERS)];
-    const before = (first ? "…" : "") + text.slice(first, from);
-    return {
-      time: line.start,
-      words: [before, el("mark", {}, text.slice(from, to)), text.slice(to)],
-    };
+/** Decodes the positions of one word, or of several, into one rising list. */
+function positionsOf(lists) {
+  const positions = new Int32Array(sum(lists, (list) => list.length));
+  let filled = 0;
+  for (const list of lists) {
+    const bytes = atob(list);
+    for (let n = 0, position = 0, shift = 0; n < bytes.length; n++) {
+      const byte = bytes.charCodeAt(n);
+      position += (byte & 127) << shift;
+      shift = byte > 127 ? shift + 7 : 0;
+      if (!shift) positions[filled++] = position;
+    }
   }
-  return null;
+  return lists.length > 1 ? positions.subarray(0, filled).sort() : positions.subarray(0, filled);
+}
+
+/** Those of `positions` that come right after one of `earlier`. It overwrites `positions`. */
+function thoseAfter(earlier, positions) {
+  let kept = 0;
+  for (let a = 0, b = 0; a < earlier.length && b < positions.length; ) {
+    if (earlier[a] + 1 < positions[b]) a++;
+    else if (earlier[a] + 1 > positions[b]) b++;
+    else positions[kept++] = positions[b++];
+  }
+  return positions.subarray(0, kept);
 }

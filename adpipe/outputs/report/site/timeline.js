@@ -22,7 +22,7 @@ class Timeline {
     this.viewport = el("div.viewport", {}, this.track);
     this.element = el(
       "div.timeline",
-      { role: "group", "aria-label": "Timeline" },
+      { role: "group", "aria-label": "Timeline", ...keyed("timeline") },
       this.labels,
       this.viewport,
     );
@@ -33,7 +33,7 @@ class Timeline {
 
   draw() {
     const { review, video } = this;
-    const [scenes, sponsors] = TASKS.map((task) => review.spans(task));
+    const [scenes, ads] = [review.spans("scenes"), review.spans("sponsors")];
     const lanes = [
       scenes.length && [
         "Scenes",
@@ -42,13 +42,13 @@ class Timeline {
         this.boundaryHandles(scenes),
       ],
       video.truth.scenes && ["Truth", "truth", this.truthBlocks(video.truth.scenes)],
-      [
-        "Sponsors",
-        "sponsors",
-        sponsors.map((span) => this.block(span, span.brand ?? "Sponsor")),
-        this.edgeHandles(sponsors),
-      ],
+      ["Ads", "sponsors", ads.map((ad) => this.adBlock(ad)), this.edgeHandles(ads)],
       video.truth.sponsors && ["Truth", "truth", this.truthBlocks(video.truth.sponsors)],
+      video.repeats.length && [
+        "Repeats",
+        "repeats",
+        video.repeats.map((span) => this.block(span, "Airs again")),
+      ],
     ].filter(Boolean);
     fill(
       this.labels,
@@ -60,9 +60,8 @@ class Timeline {
     );
   }
 
-  showTime(time, scrolls) {
+  showTime(time) {
     this.playhead.style.left = percent(time / this.length, 4);
-    if (!scrolls) return;
     const offset = this.playhead.offsetLeft - this.viewport.scrollLeft;
     if (offset < 0 || offset > this.viewport.clientWidth)
       this.viewport.scrollLeft += offset - this.viewport.clientWidth / 3;
@@ -93,6 +92,12 @@ class Timeline {
     return el("div.block", attributes, content, el("span.label", {}, label));
   }
 
+  adBlock(ad) {
+    const block = this.block(ad, adName(ad));
+    block.classList.add(ad.category);
+    return block;
+  }
+
   sceneBlock(scene) {
     const shots = this.video.thumbnails.filter((shot) => overlap(shot, scene) > 0.01);
     const frames = shots.map((shot) =>
@@ -114,12 +119,12 @@ class Timeline {
     );
   }
 
-  edgeHandles(sponsors) {
+  edgeHandles(ads) {
     const move = (index, edge) => (time) =>
-      this.review.edit("sponsors", moveSponsorEdge, index, edge, time, this.length);
-    return sponsors.map((span, n) =>
+      this.review.edit("sponsors", moveAdEdge, index, edge, time, this.length);
+    return ads.map((ad, n) =>
       ["start", "end"].map((edge) =>
-        this.handle(`Edge at the ${edge} of span ${n + 1}`, span[edge], move(n, edge)),
+        this.handle(`Edge at the ${edge} of ad ${n + 1}`, ad[edge], move(n, edge)),
       ),
     );
   }
@@ -131,8 +136,7 @@ class Timeline {
     const handle = el("div.handle", {
       role: "slider",
       tabindex: 0,
-      "data-key": label,
-      "aria-label": label,
+      ...named(label),
       "aria-valuemin": 0,
       "aria-valuemax": this.length,
       "aria-valuenow": time,

@@ -1,62 +1,100 @@
-// Downloads the reviewed videos as truth files for `adpipe train` and `adpipe evaluate`.
+// Corrections as CSV: the truth files that `label --corrections`, `train` and `evaluate` take.
 "use strict";
+
+const COLUMNS = {
+  scenes: ["video", "start", "end", "tags", "content_hash"],
+  sponsors: ["video", "start", "end", "category", "brand", "heard", "code", "url", "content_hash"],
+};
+const CATEGORIES = { sponsor: "Paid ad", selfpromo: "Self-promotion" };
+const ROUNDING_S = 0.011;
 
 /** An apostrophe keeps a spreadsheet from running the cell. adpipe's reader takes it off. */
 function csvCell(text) {
-  const safe = text.replace(/^\s*(?=[=+\-@])/, "'").replace(/^# /, " # "); // or the reader would take the row for a comment
-  return /[",;\s]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
-}
-
-function reviewedIds(task) {
-  return [...corrections.saved]
-    .filter(([, saved]) => saved[task])
-    .map(([id]) => id)
-    .sort();
+  // The space keeps the reader from taking the row for a comment.
+  const safe = text.replace(/^\s*(?=[=+\-@])/, "'").replace(/^(?=# |```)/, " ");
+  return /[",;|\s]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
 }
 
 function truthFile(task) {
-  const rows = reviewedIds(task).flatMap((id) => {
-    const spans = corrections.saved.get(id)[task];
-    if (!spans.length) return [[id, "", "", ""]]; // looked at, and it has no sponsor
-    return spans.map(({ start, end, tags = [] }) => [
-      id,
-      String(start),
-      String(end),
-      tags.join("|"),
-    ]);
+  const rows = [...corrections.saved[task].keys()].sort().flatMap((id) => {
+    const spans = corrections.saved[task].get(id);
+    const { content_hash } = catalog.byId.get(id);
+    return (spans.length ? spans : [{}]).map((span) => {
+      const cells = { ...span, video: id, tags: span.tags?.join("|"), content_hash };
+      return COLUMNS[task].map((name) => String(cells[name] ?? ""));
+    });
   });
-  const lines = [["video", "start", "end", "tags"], ...rows].map((row) =>
-    row.map(csvCell).join(","),
-  );
+  const lines = [COLUMNS[task], ...rows].map((row) => row.map(csvCell).join(","));
   return `\ufeff${lines.join("\r\n")}\r\n`; // the mark tells Excel that this is UTF-8
 }
 
-function download(task) {
-  const href = URL.createObjectURL(new Blob([truthFile(task)], { type: "text/csv" }));
-  el("a", { href, download: `${task}-truth.csv` }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60e3);
+/** Each row that is not empty, with its line. A spreadsheet may have saved it with semicolons. */
+function* csvRows(text) {
+  const separator = text.match(/[,;\t]/)?.[0] ?? ",";
+  const cell = new RegExp(
+    `(?:"([^"]*(?:""[^"]*)*)"|([^${separator}\\n]*))(${separator}|\\n|$)`,
+    "g",
+  );
+  let [cells, line] = [[], 1];
+  for (const [whole, quoted, plain, end] of text.matchAll(cell)) {
+    cells.push((quoted?.replaceAll('""', '"') ?? plain).trim().replace(/^'(?=[=+\-@])/, ""));
+    if (end !== separator) {
+      if (cells.some(Boolean)) yield { cells, line };
+      cells = [];
+    }
+    line += whole.split("\n").length - 1;
+  }
 }
 
-function showDownloads() {
-  const buttons = TASKS.map((task) => {
-    const videos = reviewedIds(task).length;
-    const title = `Download ${task}-truth.csv: ${counted(videos, "reviewed video")}`;
-    const attributes = {
-      type: "button",
-      title,
-      "aria-label": title,
-      onclick: () => download(task),
-    };
-    return (
-      videos &&
-      el(
-        "button.button",
-        attributes,
-        `↓ ${task}`,
-        el("span.wide-only", {}, "truth"),
-        el("b.badge", {}, count(videos)),
-      )
-    );
+/** The rows under each header, by column name. Files that were joined have several headers. */
+function csvSheets(text) {
+  const sheets = [];
+  for (const { cells, line } of csvRows(text.replaceAll("\ufeff", "").replace(/\r\n?/g, "\n"))) {
+    const names = cells.map((name) => name.toLowerCase());
+    if (["video", "start", "end"].every((name) => names.includes(name)))
+      sheets.push({ names, rows: [] });
+    else if (!sheets.length) break;
+    else sheets.at(-1).rows.push({ ...records([cells], ...sheets.at(-1).names)[0], line });
+  }
+  if (!sheets.length) throw new Error("its first row does not name video, start and end");
+  return sheets;
+}
+
+/** What a downloaded file says: {task, id, hash, spans} for each video. Throws what is wrong. */
+function readTruthFile(text) {
+  return csvSheets(text).flatMap(({ names, rows }) => {
+    // 0.1.0 gave both tasks the same columns, with no hash.
+    const isTagged = names.includes("content_hash") || rows.some(({ tags }) => tags);
+    const task = names.includes("tags") && isTagged ? "scenes" : "sponsors";
+    const videos = new Map();
+    for (const row of rows) {
+      const { video: id, content_hash: hash } = row;
+      if (!videos.has(id)) videos.set(id, { task, id, spans: [] });
+      videos.get(id).hash ||= hash;
+      if (row.start || row.end) videos.get(id).spans.push(spanOf(task, row));
+    }
+    for (const { spans } of videos.values()) spans.sort((a, b) => a.start - b.start);
+    return [...videos.values()];
   });
-  fill(document.getElementById("downloads"), buttons);
+}
+
+function spanOf(task, row) {
+  const [start, end] = [row.start, row.end].map((time) => secondsOf(time ?? ""));
+  if (start === null || end === null || toMs(start) >= toMs(end))
+    throw new Error(`line ${row.line} needs a start, and a later end, in seconds`);
+  const times = { start: toMs(start), end: toMs(end) };
+  if (task === "scenes") return { ...times, tags: tagsIn(row.tags ?? "") };
+  const category = row.category?.toLowerCase() || "sponsor";
+  if (!Object.hasOwn(CATEGORIES, category))
+    throw new Error(`line ${row.line} has a category that is neither sponsor nor selfpromo`);
+  return { ...row, ...times, category };
+}
+
+/** Why spans that were read cannot stand for a video, if they cannot. */
+function faultOf(task, spans, entry) {
+  const gaps = spans.map((span, n) => span.start - (spans[n - 1]?.end ?? 0));
+  if (gaps.some((gap) => gap < -ROUNDING_S)) return "its rows overlap";
+  if (spans.at(-1)?.end > entry.length_s + 0.5) return "its rows go past the video's end";
+  const isTiled = spans.length && gaps.every((gap) => gap <= ROUNDING_S);
+  if (task === "scenes" && !isTiled) return "its scenes leave a gap";
 }

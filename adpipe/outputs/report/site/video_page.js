@@ -1,149 +1,115 @@
 // A video's page: the player, the timeline and the lists, kept in step.
 "use strict";
 
-const NEW_SPAN_S = 10;
 const STEP_S = 1;
 const SHORTCUTS = {
   Space: "play",
   "← →": "step",
+  A: "add ad",
+  "I O": "ad starts, ends here",
   S: "split",
   M: "merge",
-  A: "add span",
   Z: "undo",
   "P N": "previous, next",
 };
 
-let skipsSponsors = false; // holds from one video to the next
+let skipsAds = false; // holds from one video to the next
 
 class VideoPage {
   constructor(video, signal) {
-    Object.assign(this, { video, signal });
-    this.neighbours = el("nav.row", { "aria-label": "Videos" });
+    Object.assign(this, { video, signal, review: new Review(video) });
+    this.queue = new Queue(this.review, signal);
+    this.ready = this.queue.ready;
     this.element = el(
-      "div.stack",
-      {},
+      "div.stack.page",
+      keyed(`video ${video.id}`), // as its card is, so that the focus goes there and back
       this.heading(),
       video.error && el("p.notice.bad", {}, el("b", {}, "Failed: "), video.error),
       video.warning && el("p.notice", {}, el("b", {}, "Warning: "), video.warning),
       video.length_s && this.workspace(),
     );
-    this.showNeighbours();
+  }
+
+  /** Called once it is in the document, where its lists can scroll. */
+  shown() {
+    this.player?.seek(Number(currentView().t) || 0);
   }
 
   heading() {
-    const { id, length_s: length, size, certainty } = this.video;
-    const facts = [
-      length && clock(length),
-      size?.join(" × "),
-      certainty !== null && `${percent(certainty)} sure`,
-    ];
-    const back = el("a.button", { href: linkTo({ video: "", t: "" }) }, "← Catalog");
-    const title = el(
-      "div.title",
-      {},
-      el("h1", {}, id),
-      el("span.note", {}, facts.filter(Boolean).join(" · ")),
-    );
-    return el("div.video-heading", {}, back, title, this.neighbours);
-  }
-
-  /** The order is that of the catalog's results. */
-  async showNeighbours() {
-    let entries;
-    for await ({ entries } of entriesOf(currentView())) if (this.signal.aborted) return;
-    const place = entries.findIndex(({ id }) => id === this.video.id);
-    const link = (label, entry) =>
-      el("a.button", { href: entry && linkTo({ video: entry.id, t: "" }) }, label);
-    const [previous, next] = [
-      link("Previous", entries[place - 1]),
-      link("Next", entries[place + 1]),
-    ];
-    const position =
-      place >= 0 && el("span.note", {}, `${count(place + 1)} of ${count(entries.length)}`);
-    fill(this.neighbours, position, previous, next);
-    onKeys({ p: () => previous.click(), n: () => next.click() }, this.signal);
+    const { id, length_s: length, size, entry } = this.video;
+    const facts = dotted(length && clock(length), size?.join(" × "), sureness(entry));
+    const back = el("a.button", { href: linkTo({ video: "", t: "" }) }, "← Videos");
+    const title = el("div.title", {}, el("h1", {}, id), note(facts));
+    return el("div.video-heading", {}, back, title, this.queue.element);
   }
 
   workspace() {
-    const { video, signal } = this;
+    const { video, review, signal } = this;
     this.seek = (time) => this.player.seek(time);
-    this.review = new Review(video, () => afterGesture(() => keepingFocus(() => this.draw())));
-    this.timeline = new Timeline(this.review, this.seek, signal);
+    this.timeline = new Timeline(review, this.seek, signal);
+    const isSkipped = (ad) => skipsAds && isPaid(ad) && !isWhole(ad, video.length_s);
     this.player = new Player(video, {
-      spansToSkip: () => (skipsSponsors ? this.review.spans("sponsors") : []),
+      spansToSkip: () => review.spans("sponsors").filter(isSkipped),
       onTick: (time) => this.showTime(time),
       signal,
     });
-    this.lists = el("div.stack.lists");
+    this.lists = el("div.lists");
+    this.repeats = repeatsPanel(video, this.seek);
+    const deck = [this.player.element, this.controls(), this.timeline.element, this.tools()];
+    const context = [
+      transcriptPanel(video, this.seek),
+      this.repeats.element,
+      mentionsPanel(video, this.seek),
+    ];
     this.space = el(
       "div.workspace",
       {},
-      el(
-        "div.panel.deck",
-        {},
-        this.player.element,
-        this.controls(),
-        this.timeline.element,
-        this.tools(),
-      ),
+      el("div.panel.deck", {}, deck),
       this.lists,
-      transcriptPanel(video, this.seek),
-      el(
-        "datalist",
-        { id: "vocabulary" },
-        catalog.vocabulary.map((value) => el("option", { value })),
-      ),
+      el("div.stack", {}, context),
+      suggestions("brands", new Set(catalog.entries.flatMap(({ now }) => now.brands))),
     );
     this.draw();
-    const time = Number(currentView().t) || 0;
-    queueMicrotask(() => this.seek(time)); // once the lists are in the page, and can scroll
+    addEventListener("corrected", () => this.draw(), { signal });
     return this.space;
   }
 
   controls() {
-    this.playButton = el("button.play", { type: "button", onclick: () => this.player.toggle() });
+    const onclick = () => this.player.toggle();
+    this.playButton = el("button.play", { type: "button", "data-repeats": true, onclick });
     this.readout = el("span.readout");
-    const onchange = (event) => (skipsSponsors = event.target.checked);
+    const onchange = (event) => (skipsAds = event.target.checked);
     const oninput = (event) => {
       this.timeline.zoom(2 ** event.target.value);
       this.player.tick();
     };
     const deepest = Math.max(2, Math.log2(this.video.length_s / 20));
+    const zoom = { type: "range", min: 0, max: deepest, step: 0.25, value: 0, oninput };
+    const skip = { type: "checkbox", role: "switch", checked: skipsAds, onchange };
     return el(
       "div.row.controls",
       {},
       this.playButton,
       this.readout,
-      el(
-        "label.row.zoom",
-        {},
-        "Zoom",
-        el("input", { type: "range", min: 0, max: deepest, step: 0.25, value: 0, oninput }),
-      ),
-      el(
-        "label.row",
-        {},
-        el("input.switch", { type: "checkbox", role: "switch", checked: skipsSponsors, onchange }),
-        "Skip sponsors",
-      ),
+      el("label.row.zoom", {}, "Zoom", el("input", zoom)),
+      el("label.row", {}, el("input.switch", skip), "Skip ads"),
     );
   }
 
   tools() {
     const { review, player, timeline, video } = this;
-    const split = () => review.edit("scenes", splitScene, timeline.snapped(player.time));
-    const merge = () =>
-      review.edit(
-        "scenes",
-        mergeWithNext,
-        review.spans("scenes").findLastIndex(({ start }) => start <= player.time),
-      );
-    const add = () => {
-      const start = Math.max(0, Math.min(player.time, video.length_s - 1));
-      review.edit("sponsors", addSponsor, {
-        start,
-        end: Math.min(start + NEW_SPAN_S, video.length_s),
-      });
+    const here = () => timeline.snapped(player.time);
+    const lastBegun = (task) => review.spans(task).findLastIndex((s) => s.start <= player.time);
+    const split = () =>
+      review.edit("scenes", splitSpan, here()) || say("Move the playhead inside a scene first.");
+    const merge = () => review.edit("scenes", mergeWithNext, lastBegun("scenes"));
+    const add = () =>
+      review.edit("sponsors", addAd, here(), video.length_s) ||
+      say("An ad already starts or ends here. Move the playhead to where the new one starts.");
+    const moveEdge = (edge) => () => {
+      const ads = review.spans("sponsors");
+      const index = edge === "end" ? lastBegun("sponsors") : ads.findIndex((ad) => ad.end > here());
+      if (index >= 0) review.edit("sponsors", moveAdEdge, index, edge, here(), video.length_s);
     };
     const step = (seconds) => () => player.seek(player.time + seconds);
     const undo = () => review.undo();
@@ -152,55 +118,59 @@ class VideoPage {
         " ": () => player.toggle(),
         ArrowLeft: step(-STEP_S),
         ArrowRight: step(STEP_S),
+        a: add,
+        i: moveEdge("start"),
+        o: moveEdge("end"),
         s: split,
         m: merge,
-        a: add,
         z: undo,
       },
       this.signal,
     );
-    this.undoButton = button("Undo", undo);
-    const keys = Object.entries(SHORTCUTS).map(([key, action]) =>
+    this.undoButton = button("Undo", undo, { "data-repeats": true });
+    const shortcuts = this.queue.task ? { ...SHORTCUTS, R: "right, next" } : SHORTCUTS;
+    const keys = Object.entries(shortcuts).map(([key, action]) =>
       el("span", {}, el("kbd", {}, key), action),
     );
+    const buttons = [button("Add ad", add), video.scenes.length && button("Split scene", split)];
     return el(
       "div.tools",
       {},
-      el(
-        "div.row",
-        {},
-        video.scenes.length && button("Split scene", split),
-        button("Add sponsor span", add),
-        this.undoButton,
-      ),
+      el("div.row.wrap", {}, buttons, this.undoButton),
       el("p.shortcuts", {}, keys),
     );
   }
 
   draw() {
+    const { review, lists, seek } = this;
     this.timeline.draw();
-    fill(this.lists, sponsorsPanel(this.review, this.seek), scenesPanel(this.review, this.seek));
-    this.undoButton.disabled = !this.review.history.length;
-    const rows = [...this.space.querySelectorAll("[data-start]")];
-    this.rows = rows.map((row) => ({
+    const isInLists = lists.matches(":hover, :focus-within");
+    const scrolled = [...lists.querySelectorAll(".spans")].map((list) => [list.id, list.scrollTop]);
+    const panels = [adsPanel(review, seek, this.repeats.goTo), scenesPanel(review, seek)];
+    fill(lists, this.queue.task === "scenes" ? panels.reverse() : panels);
+    for (const [id, top] of scrolled) document.getElementById(id)?.scrollTo({ top });
+    // A disabled button would drop the focus.
+    this.undoButton.setAttribute("aria-disabled", !review.history.length);
+    this.rows = [...this.space.querySelectorAll("[data-start]")].map((row) => ({
       row,
       start: Number(row.dataset.start),
       end: Number(row.dataset.end),
     }));
-    for (const line of this.rows.filter(({ row }) => row.matches(".transcript li"))) {
-      const middle = (line.start + line.end) / 2;
-      line.row.classList.toggle(
-        "sponsored",
-        Boolean(spanAt(this.review.spans("sponsors"), middle)),
-      );
-    }
-    this.showTime(this.player.time, { scrolls: false });
+    for (const { row, start, end } of this.rows.filter(({ row }) => row.matches(".line")))
+      row.dataset.ad = spanAt(review.spans("sponsors"), (start + end) / 2)?.category ?? "";
+    // A change that was made with a tool or a key is at the playhead, and is brought into view.
+    this.markRows(this.player.time, !isInLists);
   }
 
-  showTime(time, { scrolls = true } = {}) {
-    this.timeline.showTime(time, scrolls);
+  showTime(time) {
+    this.timeline.showTime(time);
     fill(this.readout, el("b", {}, clock(time, 1)), ` / ${clock(this.video.length_s)}`);
     this.playButton.setAttribute("aria-label", this.player.isPlaying ? "Pause" : "Play");
+    this.markRows(time, true);
+  }
+
+  markRows(time, scrolls) {
+    if (!this.space.isConnected) return;
     const moment = time + 0.002; // a player rounds the time that it was sent to
     for (const { row, start, end } of this.rows) {
       const isNow = start <= moment && moment < end;
@@ -213,8 +183,9 @@ class VideoPage {
 
 /** Scrolls the row's list, but never the page, and not while someone is using the list. */
 function reveal(row) {
-  const list = row.closest(".transcript, .lists");
+  const list = row.parentElement;
   if (list.matches(":hover, :focus-within")) return;
+  if (row.matches(".line")) makeTabStop(row);
   const top = row.offsetTop - list.scrollTop;
-  if (top < 0 || top + row.offsetHeight > list.clientHeight) list.scrollTop = row.offsetTop - 60;
+  if (top < 0 || top + row.offsetHeight > list.clientHeight) list.scrollTop = row.offsetTop - 40;
 }

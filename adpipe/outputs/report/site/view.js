@@ -1,68 +1,81 @@
 // What is being looked at. It lives in the address, so reloads, links and Back all work.
 "use strict";
 
+const isChecked = (entry) => entry.sponsor_status === "checked" || isReviewed(entry, "sponsors");
+
+// Those named after a task are its review queue.
 const FILTERS = {
   "": ["All videos", () => true],
-  sponsored: ["With a sponsor", (entry) => entry.sponsored_s > 0],
-  clean: [
-    "Checked, no sponsor",
-    (entry) => entry.sponsor_status === "checked" && !entry.sponsored_s,
-  ],
-  unchecked: ["Not checked for sponsors", (entry) => entry.sponsor_status !== "checked"],
+  sponsors: ["Ads to review", (entry) => awaitsReview(entry, "sponsors")],
+  scenes: ["Scenes to review", (entry) => awaitsReview(entry, "scenes")],
+  reviewed: ["Reviewed", (entry) => TASKS.some((task) => isReviewed(entry, task))],
+  sponsored: ["With a paid ad", ({ now }) => now.airtime > 0],
+  unnamed: ["With an ad of no brand", ({ now }) => now.ads.some((ad) => isPaid(ad) && !ad.brand)],
+  selfpromo: ["With self-promotion", ({ now }) => !now.ads.every(isPaid)],
+  clean: ["Checked, no paid ad", (entry) => isChecked(entry) && !entry.now.airtime],
+  unchecked: ["Not checked for ads", (entry) => !isChecked(entry)],
+  repeated: ["With repeated footage", (entry) => entry.has_repeats],
   failed: ["Failed", (entry) => entry.failure !== null],
   warned: ["With a warning", (entry) => entry.has_warning],
-  reviewed: ["Reviewed", (entry) => corrections.has(entry)],
-  unreviewed: ["Not reviewed", (entry) => !corrections.has(entry)],
   truth: ["In the truth file", (entry) => entry.has_truth],
 };
 
 const ORDERS = {
-  "": ["Least certain first", (entry) => entry.certainty ?? 2],
+  "": ["Least certain first", (entry, view) => certaintyOf(entry, queueOf(view)) ?? 2],
   name: ["By name", () => 0],
   longest: ["Longest first", (entry) => -entry.length_s],
-  sponsored: ["Most sponsored first", (entry) => -entry.sponsored_s / (entry.length_s || 1)],
+  sponsored: ["Most sponsored first", (entry) => -entry.now.airtime / (entry.length_s || 1)],
   iou: ["Lowest sponsor IoU first", (entry) => entry.iou ?? 2],
 };
 
-const sortedEntries = new Map();
-
-/** Its keys are q, show, tag, brand, cause, order and page; with video and t for a video's page. */
+/**
+ * Its keys are q, show, tag, brand, clip, cause, order and page; with video and t for a video's
+ * page, or list for the advertisers'.
+ */
 function currentView() {
   return Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 }
 
-function linkTo(changes) {
-  const view = Object.entries({ ...currentView(), ...changes });
-  return `#${new URLSearchParams(view.filter(([, value]) => value))}`;
+function linkTo(changes, view = currentView()) {
+  const pairs = Object.entries({ ...view, ...changes });
+  return `#${new URLSearchParams(pairs.filter(([, value]) => value))}`;
 }
 
 const optionOf = (options, name) => options[Object.hasOwn(options, name) ? name : ""][1];
+const queueOf = (view) => TASKS.find((task) => task === view.show);
 
-function entriesInOrder(order) {
-  if (!sortedEntries.has(order)) {
-    const keys = catalog.entries.map(optionOf(ORDERS, order));
-    const compare = (a, b) => keys[a.place] - keys[b.place] || (a.id < b.id ? -1 : 1);
-    sortedEntries.set(order, [...catalog.entries].sort(compare));
-  }
-  return sortedEntries.get(order);
+/** The models' certainty of one task, or of all. Undefined if none has judged the video. */
+function certaintyOf({ certainty }, task) {
+  if (task) return certainty[task];
+  const each = Object.values(certainty);
+  return each.length ? each.reduce((a, b) => a * b) : undefined;
 }
 
-/** Yields the view's entries, in order: several times while a search is under way. */
-async function* entriesOf(view) {
-  const isShown = optionOf(FILTERS, view.show);
-  const entries = entriesInOrder(view.order).filter(
-    (entry) =>
-      isShown(entry) &&
-      (!view.tag || entry.tags.includes(view.tag)) &&
-      (!view.brand || entry.brands.includes(view.brand)) &&
-      (!view.cause || entry.failure === view.cause),
-  );
-  const terms = termsOf(view.q ?? "");
-  if (!terms.length || !entries.length) return yield { entries, share: 1 };
-  let shownAt = performance.now();
-  for await (const { places, share } of search(terms)) {
-    if (share < 1 && performance.now() - shownAt < 400) continue;
-    yield { entries: entries.filter((entry) => places.has(entry.place)), share };
-    shownAt = performance.now();
-  }
+/** Sorts `entries`, in place. */
+function inOrder(entries, view) {
+  const [keyOf, keys] = [optionOf(ORDERS, view.order), new Float64Array(catalog.entries.length)];
+  for (const entry of entries) keys[entry.place] = keyOf(entry, view);
+  return entries.sort((a, b) => keys[a.place] - keys[b.place] || (a.id < b.id ? -1 : 1));
+}
+
+/** Resolves to a test of an entry by all of the view but its `show`, and to the search's terms. */
+async function scopeOf(view) {
+  const { terms, isFound } = await search(view.q ?? "");
+  const airing = view.clip && new Set((await loadAirings(view.clip)).map(({ id }) => id));
+  const isInScope = (entry) =>
+    isFound(entry) &&
+    (!view.tag || entry.now.tags.includes(view.tag)) &&
+    (!view.brand || entry.now.brands.includes(view.brand)) &&
+    (!view.clip || airing.has(entry.id)) &&
+    (!view.cause || entry.failure === view.cause);
+  return { terms, isInScope };
+}
+
+/** Where a video opens from the view: at what was searched or filtered for. */
+function openingOf(video, view, terms) {
+  const span =
+    spansOf(video, "sponsors").find((ad) => view.brand && ad.brand === view.brand) ??
+    video.repeats.find(({ clip }) => clip === view.clip) ??
+    spansOf(video, "scenes").find(({ tags }) => tags.includes(view.tag));
+  return (terms.length && momentOf(video, terms)) || { time: span?.start };
 }
