@@ -138,8 +138,6 @@ def pieces_of(location: Location) -> list[Piece]:
 
 def _plain_tasks(sheet: Sheet) -> list[str]:
     """A sheet with tags holds scenes, and any other sponsors, unless it shows otherwise."""
-    if not sheet.columns.keys() & {"tags", "kind"}:
-        return ["sponsors"]
     rows = list(sheet)
     kinds = {sheet.cell(row, "kind").lower() for row in rows}
     if kinds and kinds <= {"scene", "sponsor"}:
@@ -150,15 +148,19 @@ def _plain_tasks(sheet: Sheet) -> list[str]:
 
 
 def _tiles(sheet: Sheet, rows: list[list[str]]) -> bool:
-    """Scenes with no tag at all, as the report downloads them. Its sponsor spans never touch."""
-    ends: dict[str, str] = {}
+    """Scenes with no tag at all. The report's sponsor spans, under the same header, never touch."""
+    ends_s: dict[str, float] = {}
     for row in rows:
-        video, start, end = (sheet.cell(row, column) for column in SPAN_COLUMNS)
-        if start != ends.get(video, "0"):
+        video, *times = (sheet.cell(row, column) for column in SPAN_COLUMNS)
+        try:
+            span = parse_span(*times, decimal_comma=sheet.decimal_comma)
+        except ValueError:  # no times; or a fault, which reading will name
             return False
-        ends[video] = end
-    is_parted = len(rows) > len(ends) or "scenes" in sheet.location.name.lower()
-    return is_parted and "tags" in sheet.columns and "category" not in sheet.columns
+        if span.start_s != ends_s.get(video, 0):
+            return False
+        ends_s[video] = span.end_s
+    is_parted = len(rows) > len(ends_s) or "scenes" in sheet.location.name.lower()
+    return is_parted and sheet.columns.keys().isdisjoint(_OF_ADS)
 
 
 def _read_plain(sheet: Sheet, task: str, collector: Collector, as_ads: bool) -> Truth:

@@ -67,7 +67,10 @@ class Corrections:
         for subject in [*self._kept, *given.keys() - self._kept.keys()]:
             new = given.get(subject, [])
             old = [] if withdraws(subject) else self._kept[subject]
-            self._kept[subject] = [c for c in old if c not in new and (c.is_rows or not new)] + new
+            # One that has been applied gives way only when its successor is.
+            replaced = {None, *(one.content_hash for one in new)} if new else set()
+            old = [one for one in old if one.is_rows or one.content_hash not in replaced]
+            self._kept[subject] = [one for one in old if one not in new] + new
         self._given, self._is_changed = set(given), True
 
     def outdated(self) -> list[Subject]:

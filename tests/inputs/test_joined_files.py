@@ -55,7 +55,10 @@ def test_a_video_may_go_on_below_a_repeated_header(saved):
 
 
 def test_downloads_with_no_tag_are_told_apart(saved):
-    scenes = [saved("scenes-truth.csv", SCENES + "a,0,4,"), saved("x", SCENES + "a,0,4,\na,4,5,")]
+    scenes = [
+        saved("scenes-truth.csv", SCENES + "a,0,4,"),
+        saved("x", "id,start,end\na,0.0,4\na,4,5"),
+    ]
     sponsors = [saved("sponsors-truth.csv", SCENES + "a,0,4,"), saved("scenes", SCENES + "a,1,4,")]
     assert by_task(scenes + sponsors) == {"scenes": tuple(scenes), "sponsors": tuple(sponsors)}
 

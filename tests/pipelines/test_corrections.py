@@ -94,7 +94,7 @@ def test_a_withdrawal_outlasts_a_lost_prediction(labelled, tables, saved):
     assert (labelled()["reviewed"], all_rows(tables)) == (0, before)
 
 
-@pytest.mark.parametrize("seed", [0])
+@pytest.mark.parametrize("seed", [3])
 def test_the_life_of_corrections(labelled, catalog, tables, saved, tmp_path, seed):
     """Whatever happens, a video shows the latest correction of its present file, or the model."""
     chance, ids = random.Random(seed), ["clip-0.mp4", "clip-1.mp4"]
