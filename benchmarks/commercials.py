@@ -3,11 +3,12 @@
     python -m benchmarks.commercials DATA [--work DIR]
 
 DATA holds ads/ and programmes/. Broadcasts are real videos: a programme and its breaks, encoded
-together. They and their features are kept in DIR, so a second run is quick.
+together. They and their features are kept in DIR, so a second run is quick. Harder ones, of
+several kinds, are spliced from the held-out videos' features.
 """
 
 import subprocess
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -16,15 +17,15 @@ from adpipe.cli.text import print_table
 from adpipe.models.commercials import find_commercials
 from adpipe.tasks.sponsors.overlaps import reconciled
 from adpipe.tasks.sponsors.rows import Promotion
-from benchmarks.train_commercials import (
+from benchmarks.broadcasts import (
     PROGRAMME_STARTS_S,
-    Clip,
     Editor,
+    Habits,
+    clips_of,
     features_in,
-    fit,
     joined,
-    run,
 )
+from benchmarks.train_commercials import fit, run
 
 # Each fold holds out two programmes, and every fourth ad.
 FOLDS = (
@@ -35,8 +36,18 @@ FOLDS = (
 )
 FPS, WIDTH, HEIGHT = 25, 480, 270
 PROGRAMME_S = 240
-EXCERPTS = 50  # of each programme
+EXCERPTS, SPLICES = 100, 30  # in each fold; the second, of each kind
 EDGE_SLACK_S = 0.5
+PLAIN = Habits(black=0, evened=1, mute=0, paces=(1, 1), bumpers=0)
+FAST = PLAIN._replace(paces=(0.3, 0.5))
+KINDS = {
+    "black silence around louder ads": PLAIN._replace(black=1, evened=0),
+    "no black, one loudness": PLAIN,
+    "no black, no sound": PLAIN._replace(mute=1),
+    "no black, programmes cut 2 to 3 times as fast": FAST,
+    "no black, one ad a break": PLAIN._replace(most_ads=1),
+    "no black, one 6 s bumper a break": PLAIN._replace(most_ads=1, bumpers=1),
+}
 
 
 def edit_broadcast(programme, ads, number):
@@ -70,7 +81,7 @@ def edit_broadcast(programme, ads, number):
     return [part for part in parts if part[2]]
 
 
-def render(parts, paths, video):
+def render(parts, paths, audible, video):
     fit = (
         f"scale=iw*sar:ih,scale={WIDTH}:{HEIGHT}:force_original_aspect_ratio=decrease"
         f":force_divisible_by=2,pad={WIDTH}:{HEIGHT}:-1:-1,setsar=1"
@@ -81,9 +92,12 @@ def render(parts, paths, video):
         inputs += ["-threads", "1", "-t", f"{frames / FPS + 1}", "-i", paths.get(name, "color")]
         exact = f"tpad=stop={FPS}:stop_mode=clone,trim=end_frame={frames},setpts=N/{FPS}/TB"
         graph.append(f"[{n}:v]fps={FPS},{exact},{fit}[v{n}]")
-    graph.append("".join(f"[v{n}]" for n in range(len(parts))) + f"concat={len(parts)}")
+        sound = f"[{n}:a]aresample=32000,apad" if name in audible else "anullsrc=r=32000"
+        graph.append(f"{sound},aformat=cl=mono,atrim=0:{frames / FPS},asetpts=N/SR/TB[a{n}]")
+    pairs = "".join(f"[v{n}][a{n}]" for n in range(len(parts)))
+    graph.append(f"{pairs}concat={len(parts)}:a=1")
     unfinished = video.with_name(f".{video.name}")
-    output = ["-an", "-r", str(FPS), "-pix_fmt", "yuv420p", "-preset", "ultrafast", unfinished]
+    output = ["-r", str(FPS), "-pix_fmt", "yuv420p", "-preset", "ultrafast", unfinished]
     command = ["ffmpeg", "-v", "error", "-y", *inputs, "-filter_complex", ";".join(graph), *output]
     subprocess.run(command, check=True)
     unfinished.rename(video)
@@ -100,12 +114,13 @@ def make_broadcasts(data, work, ads, programmes):
     folders = (Path(data, kind, "videos") for kind in ("ads", "programmes"))
     paths = {path.stem: path for folder in folders for path in folder.iterdir()}
     Path(work, "broadcasts").mkdir(exist_ok=True)
+    audible = {name for name, video in (ads | programmes).items() if video["loudness"]}
     truth = {}
     for number, name in enumerate(name for fold in FOLDS for name in fold):
         held = [*ads][number // 2 :: len(FOLDS)][number % 2 :: 2]
         parts = edit_broadcast(with_cuts(name), map(with_cuts, held), number)
         if not (video := Path(work, "broadcasts", f"{name}.mp4")).exists():
-            render(parts, paths, video)
+            render(parts, paths, audible, video)
         edges_s = np.cumsum([0, *(frames for *_, frames in parts)]) / FPS
         truth[name] = [edges_s[n : n + 2] for n, part in enumerate(parts) if part[0] in ads]
     return truth
@@ -119,6 +134,7 @@ def selected(features, model):
 
 def tally(true, found):
     return Counter(
+        ads=len(true),
         both_s=sum(max(min(b, d) - max(a, c), 0) for a, b in true for c, d in found),
         true_s=sum(b - a for a, b in true),
         found_s=sum(b - a for a, b in found),
@@ -126,40 +142,60 @@ def tally(true, found):
     )
 
 
-def cross_validate(data, work):
-    ads, programmes = (features_in(Path(data, k, "videos"), work) for k in ("ads", "programmes"))
-    truth = make_broadcasts(data, work, ads, programmes)
-    broadcasts, counts = features_in(Path(work, "broadcasts"), work), Counter(ads=len(ads))
+def spliced(clips, model):
+    features, runs = joined(clips)
+    shots = features["siglip"]
+    return tally([(shots.start_s[a], shots.end_s[b]) for a, b in runs], selected(features, model))
+
+
+def cross_validate(ads, programmes, broadcasts, truth):
+    """Gives each kind of broadcast's tallies, and which videos of other kinds raised a spot."""
+    tallies, raised = defaultdict(Counter), defaultdict(list)
     for number, fold in enumerate(FOLDS):
-        held = [*ads][number :: len(FOLDS)]
+        held = {name: ads[name] for name in [*ads][number :: len(FOLDS)]}
         model = fit(
             {name: video for name, video in ads.items() if name not in held},
             {name: video for name, video in programmes.items() if name not in fold},
         )
-        for video in (ads[name] for name in held):
-            counts["known"] += selected(video, model) == [(0, video["siglip"].end_s[-1])]
         for name in fold:
-            counts += tally(truth[name], selected(broadcasts[name], model))
-            clip = Clip.of(name, programmes[name])
-            counts["false"] += len(selected(joined([clip])[0], model))
-            editor = Editor([], [clip], seed=1)
-            for _ in range(EXCERPTS):
-                counts["excerpts"] += 1
-                counts["raised"] += bool(selected(joined(editor.short_excerpt())[0], model))
-    return counts
+            tallies["real videos"] += tally(truth[name], selected(broadcasts[name], model))
+        raised["Shared ads known to be ads"] += [
+            selected(ad, model) == [(0, ad["siglip"].end_s[-1])] for ad in held.values()
+        ]
+        spots, shows = clips_of(held, {name: programmes[name] for name in fold}, model.phrases)
+        for kind, habits in KINDS.items():
+            editor = Editor(spots, shows, 1, habits)
+            for _ in range(SPLICES):
+                tallies[kind] += spliced(editor.broadcast(), model)
+        real, fast = Editor(spots, shows[:2], 3, PLAIN), Editor(spots, shows, 3, FAST)
+        varied = Editor(spots, shows, 2)
+        for kind, videos in {
+            "Whole programmes": ([show] for show in shows[:2]),
+            "Short excerpts of them": (real.short_excerpt() for _ in range(EXCERPTS)),
+            "Programmes with cutaways": (varied.cutaways() for _ in range(SPLICES)),
+            "Programmes cut 2 to 3 times as fast": ([fast.excerpt(200)] for _ in range(SPLICES)),
+        }.items():
+            raised[f"{kind} that raise a spot"] += [
+                spliced(v, model)["found_s"] > 0 for v in videos
+            ]
+    return tallies, raised
+
+
+def figures(tallies, raised):
+    table = []
+    for kind, counts in tallies.items():
+        f1 = 2 * counts["both_s"] / (counts["true_s"] + counts["found_s"])
+        exact = f"{counts['exact'] / counts['ads']:.2f} with both edges within {EDGE_SLACK_S} s"
+        table.append([f"Commercials, F1 by seconds: {kind}", f"{f1:.3f} ({exact})"])
+    return table + [[kind, f"{sum(each)} of {len(each)}"] for kind, each in raised.items()]
 
 
 def rows(data, work):
     """What was measured, and the figure. No words are used."""
-    counts = cross_validate(data, work)
-    f1 = 2 * counts["both_s"] / (counts["true_s"] + counts["found_s"])
-    return [
-        ["Commercials spliced into programmes: F1 by seconds", f1],
-        ["Of those, one spot with both edges within 0.5 s", counts["exact"] / counts["ads"]],
-        ["Shared ads known to be ads", counts["known"] / counts["ads"]],
-        ["Whole programmes: false spots", counts["false"]],
-        ["Short excerpts of programmes that raise a spot", counts["raised"] / counts["excerpts"]],
-    ]
+    ads, programmes = (features_in(Path(data, k, "videos"), work) for k in ("ads", "programmes"))
+    truth = make_broadcasts(data, work, ads, programmes)
+    broadcasts = features_in(Path(work, "broadcasts"), work)
+    return figures(*cross_validate(ads, programmes, broadcasts, truth))
 
 
 def main(data, work):

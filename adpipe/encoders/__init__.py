@@ -15,6 +15,7 @@ FEATURES = {
     "inception": "adpipe.encoders.imagenet:inception",
     "image": "adpipe.encoders.image:feature",
     "mel": "adpipe.encoders.mel:feature",
+    "loudness": "adpipe.encoders.loudness:feature",
     "ocr": "adpipe.encoders.ocr:feature",
     "frames": "adpipe.encoders.frames:feature",
     "siglip": "adpipe.encoders.siglip:feature",

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 SAMPLE_RATE = 16_000
+LEVELS_A_SECOND = 10
 MAX_DURATION_S = 12 * 3600
 
 # Each is a `frames.ReadFrames`.
@@ -52,6 +53,7 @@ class Needs:
     frames: bool = False
     colours: bool = False
     speech: bool = False
+    levels: bool = False
 
     def __or__(self, other: "Needs") -> "Needs":
         return Needs(**{name: value | getattr(other, name) for name, value in vars(self).items()})
@@ -123,6 +125,13 @@ class SoundChunk(Chunk):
 
     start_s: float
     samples: np.ndarray
+
+
+@dataclass(frozen=True)
+class LevelChunk(Chunk):
+    """The whole sound's level at even steps of time."""
+
+    decibels: np.ndarray  # float16, below full scale
 
 
 @dataclass(frozen=True)

@@ -6,15 +6,16 @@ from dataclasses import replace
 from typing import Protocol
 
 import av
+import numpy as np
 
 from adpipe.errors import BadFile
 from adpipe.lazy import resolve
-from adpipe.media.chunks import DECODERS, Chunk, DecodeRequest, Probe
+from adpipe.media.chunks import DECODERS, Chunk, DecodeRequest, LevelChunk, Needs, Probe
 from adpipe.media.frames import Frame, Look, ReadFrames
 from adpipe.media.keyframes import ShotPacker
 from adpipe.media.probe import probe, survey
 from adpipe.media.samplers import ColourSampler, SecondSampler
-from adpipe.media.sound import SoundCutter, Spectrogram, read_sound
+from adpipe.media.sound import SoundCutter, Spectrogram, levels_of, read_sound
 from adpipe.media.source import MediaFile
 from adpipe.media.subtitles import read_subtitles
 
@@ -39,7 +40,7 @@ def decode(descriptor: int, request: DecodeRequest, beat: Beat) -> Iterator[Chun
             filters = request.mel_filters
             mel = None if filters is None else Spectrogram(filters, spool)
             for chunks in (
-                _listen(file, request.needs.speech, mel, beat),
+                _listen(file, request.needs, mel, beat),
                 _watch(file, request, facts, mel, beat),
             ):
                 for chunk in chunks:
@@ -48,19 +49,24 @@ def decode(descriptor: int, request: DecodeRequest, beat: Beat) -> Iterator[Chun
         raise BadFile(f"it cannot be read to its end ({error.strerror})") from None
 
 
-def _listen(file: MediaFile, speech: bool, mel: Spectrogram | None, beat: Beat) -> Iterator[Chunk]:
-    subtitles = read_subtitles(file) if speech else None
+def _listen(file: MediaFile, needs: Needs, mel: Spectrogram | None, beat: Beat) -> Iterator[Chunk]:
+    subtitles = read_subtitles(file) if needs.speech else None
     if subtitles:
         yield subtitles
-    cutter = SoundCutter() if speech and not subtitles else None
-    for block in read_sound(file) if mel or cutter else ():
+    cutter = SoundCutter() if needs.speech and not subtitles else None
+    levels = [np.zeros(0, np.float16)]
+    for block in read_sound(file) if mel or cutter or needs.levels else ():
         beat()
+        if needs.levels:
+            levels.append(levels_of(block))
         if mel:
             mel.push(block)
         if cutter:
             yield from cutter.push(block)
     if cutter:
         yield cutter.finish()
+    if needs.levels:
+        yield LevelChunk(np.concatenate(levels))
 
 
 def _watch(

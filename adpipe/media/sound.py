@@ -8,7 +8,7 @@ import av
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from adpipe.media.chunks import MEL, SAMPLE_RATE, SoundChunk
+from adpipe.media.chunks import LEVELS_A_SECOND, MEL, SAMPLE_RATE, SoundChunk
 from adpipe.media.clock import steady_packets
 from adpipe.media.source import Clock, MediaFile, sound_tracks
 
@@ -113,6 +113,13 @@ def _decoded(file: MediaFile, index: int) -> Iterator[tuple[float, av.AudioFrame
                 continue
             for frame in frames:
                 yield clock.span(frame.pts, None, frame.samples / frame.sample_rate)[0], frame
+
+
+def levels_of(block: np.ndarray) -> np.ndarray:
+    """Decibels for each whole step of one of `read_sound`'s blocks."""
+    step = SAMPLE_RATE // LEVELS_A_SECOND
+    power = block[: len(block) // step * step].reshape(-1, step).var(axis=1, dtype=float)
+    return (10 * np.log10(power.clip(_FLOOR))).astype(np.float16)
 
 
 class SoundCutter:

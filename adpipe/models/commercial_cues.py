@@ -10,10 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from adpipe.models.commercial_seams import run_seams
 from adpipe.models.scenes.phrases import unit
 from adpipe.store.feature_rows import FeatureRows
 
 FEATURES = ("siglip", "dino")
+OPTIONAL_FEATURES = ("colours", "loudness")
 SHORTEST_S, LONGEST_S = 4.5, 125.0
 REACH = 128  # the most shots in a spot, and those on each side that a shot is compared with
 
@@ -89,7 +91,10 @@ def run_cues(
     like_before = (before * shown_s[ahead]).cumsum(axis=1)[possible] / run_shown_s
     like_after = (after * shown_s[behind]).cumsum(axis=1)[last, further] / run_shown_s
     shot_across, scene_across = _across_cuts(forward, 1), _across_cuts(forward, 4)
-    placed = {
+    colours, loudness = (features.get(name, FeatureRows()) for name in OPTIONAL_FEATURES)
+    seams = run_seams(colours, loudness, np.append(shots.start_s, shots.end_s[-1]), first, last + 1)
+    placed = seams.cues | {
+        "usual but for black": (_usual_length(run_s - seams.black_s) - own["usual length"]).clip(0),
         "length": run_s / 30,
         "look by length": mean_look * run_s / 30,
         "like one side": np.maximum(like_before, like_after),

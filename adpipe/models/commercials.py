@@ -1,4 +1,4 @@
-"""Finds commercials from pictures: a semi-Markov model that parts shots into programme and spots.
+"""Finds commercials from pictures and sound: a semi-Markov model of programme and spots.
 
 Every run of shots gets a score, a weighted sum of its cues. A way to part the video is as likely
 as the exponential of its spots' scores, and summing over all ways gives each run its chance.
@@ -6,8 +6,8 @@ as the exponential of its spots' scores, and summing over all ways gives each ru
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -15,12 +15,17 @@ import numpy as np
 import safetensors.numpy
 
 from adpipe.models.commercial_cues import FEATURES, run_cues
+from adpipe.models.commercial_seams import SOUND
 from adpipe.store.feature_rows import FeatureRows
 
 WEIGHTS_FILE = Path(__file__).with_suffix(".safetensors")
 BREAK_COST = 2.0  # of leaving the programme: one spot after another costs nothing
 _LEAST_CHANCE = 0.02  # of a candidate's exact edges
 _WORDS_WEIGHT = 1.5  # not fitted: too little to make a spot of what does not look like one
+_SOUND_COUNTS, _WORDS_COUNT = (
+    1.0,
+    0.25,
+)  # as evidence: what it adds to a score; their share of a spot
 
 Spoken = Sequence[tuple[float, float, float]]  # start, end and score: in order, and apart
 
@@ -31,7 +36,7 @@ class Spot:
     end_s: float
     score: float
     selected: bool
-    evidence: tuple[str, ...] = ("picture",)
+    evidence: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -68,16 +73,24 @@ def find_commercials(
     model, shots = model or SpotModel.shipped(), features["siglip"]
     possible, cues = run_cues(features, model.phrases)
     firsts, further = np.nonzero(possible)
-    heard = _heard(spoken, shots.start_s[firsts], shots.end_s[firsts + further])
-    scores = np.full(possible.shape, -np.inf)
-    scores[possible] = sum(weight * cues[name] for name, weight in model.weights.items())
-    scores[possible] += _WORDS_WEIGHT * heard
-    spots = _likeliest(run_chances(scores)[0], shots)
-    heard = _heard(spoken, *np.reshape([(s.start_s, s.end_s) for s in spots], (-1, 2)).T)
-    return [
-        replace(spot, evidence=("speech", *spot.evidence)) if share > 0.25 else spot
-        for spot, share in zip(spots, heard, strict=True)
-    ]
+    scores, heard, sound = np.full(possible.shape, -np.inf), *np.zeros((2, *possible.shape))
+    heard[possible] = _heard(spoken, shots.start_s[firsts], shots.end_s[firsts + further])
+    terms = {name: weight * cues[name] for name, weight in model.weights.items()}
+    sound[possible] = sum(term for name, term in terms.items() if name.startswith(SOUND))
+    scores[possible] = sum(terms.values()) + _WORDS_WEIGHT * heard[possible]
+    spots = []
+    for first, last, score in sorted(_likeliest(run_chances(scores)[0], shots)):
+        run, edges_s = (
+            (first, last - first),
+            (float(shots.start_s[first]), float(shots.end_s[last])),
+        )
+        counted = {
+            "speech": heard[run] > _WORDS_COUNT,
+            "picture": True,
+            "sound": sound[run] > _SOUND_COUNTS,
+        }
+        spots.append(Spot(*edges_s, score, score >= 0.5, tuple(filter(counted.get, counted))))
+    return spots
 
 
 def run_chances(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -107,21 +120,19 @@ def run_chances(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return chances, total
 
 
-def _likeliest(chances: np.ndarray, shots: FeatureRows) -> list[Spot]:
-    """The likeliest runs first. Doubt about a spot's edges does not lower its score."""
+def _likeliest(chances: np.ndarray, shots: FeatureRows) -> Iterator[tuple[int, int, float]]:
+    """Each spot's first shot, last shot and score. Doubt about its edges does not lower that."""
     firsts, further = np.nonzero(chances > 1e-4)
     afters, likely = firsts + further + 1, chances[firsts, further]
     begun, ended = (np.bincount(cuts, likely, len(shots) + 1) for cuts in (firsts, afters))
     in_a_spot, lengths_s = (begun - ended).cumsum().clip(0, 1), shots.end_s - shots.start_s
-    spots, taken = [], np.zeros(len(shots), bool)
+    taken = np.zeros(len(shots), bool)
     for run in np.argsort(-likely, kind="stable")[: np.sum(likely >= _LEAST_CHANCE)]:
         held = slice(firsts[run], afters[run])
         if not taken[held].any():
             taken[held] = True
             score = float(np.average(in_a_spot[held], weights=lengths_s[held]))
-            start_s, end_s = shots.start_s[held.start], shots.end_s[held.stop - 1]
-            spots.append(Spot(float(start_s), float(end_s), score, score >= 0.5))
-    return sorted(spots, key=lambda spot: spot.start_s)
+            yield held.start, held.stop - 1, score
 
 
 def _heard(spoken: Spoken | None, start_s: np.ndarray, end_s: np.ndarray) -> np.ndarray:

@@ -3,10 +3,12 @@ from itertools import product
 import numpy as np
 import pytest
 
+from adpipe.models.commercial_cues import FEATURES
+from adpipe.models.commercial_seams import run_seams
 from adpipe.models.commercials import BREAK_COST, SpotModel, find_commercials, run_chances
 from adpipe.models.scenes.phrases import unit
 from adpipe.store.feature_rows import FeatureRows
-from benchmarks.train_commercials import Clip, features_in, joined
+from benchmarks.broadcasts import BARS, Clip, features_in, joined
 from tests.videos import make_video
 
 
@@ -20,7 +22,9 @@ def footage(kinds, lengths_s, seed, is_ad=False):
         return unit(2 * rng.normal(size=shape[-1]) + rng.normal(size=(len(kinds), *shape)))
 
     siglip = unit(looks(len(usual)) + 0.35 * leanings)
-    return Clip(np.array(lengths_s, float), siglip, looks(3, 384), is_ad)
+    steps = round(10 * sum(lengths_s))
+    colours, decibels = np.full((steps, 9, 16, 3), 128, np.uint8), rng.normal(-23, 2, steps)
+    return Clip(np.array(lengths_s, float), siglip, looks(3, 384), colours, decibels, is_ad)
 
 
 def programme(length_s, seed=0):
@@ -72,6 +76,35 @@ def test_words_are_evidence_but_make_no_spot_alone():
     (silent,), (heard,) = find_commercials(features), find_commercials(features, spoken)
     assert (silent.evidence, heard.evidence) == (("picture",), ("speech", "picture"))
     assert selected(joined([programme(200)])[0], spoken) == []
+
+
+def in_a_programme(clip, names=("siglip", "dino", "colours", "loudness")):
+    show = programme(120)
+    features, _ = joined([show.between(0, 60), clip, show.between(60, 120)])
+    return {name: features[name] for name in names}
+
+
+def test_sound_is_evidence_where_it_counted_and_is_not_needed():
+    loud = ad(30, 1).at_level(-12).padded(2, 2)
+    cases = in_a_programme(loud), in_a_programme(ad(30, 1)), in_a_programme(loud, FEATURES)
+    evidence = [[s.evidence for s in find_commercials(case) if s.selected] for case in cases]
+    assert evidence == [[("picture", "sound")], [("picture",)], [("picture",)]]
+
+
+def test_louder_footage_in_bars_and_black_frames_is_not_yet_an_ad():
+    assert (
+        selected(in_a_programme(programme(40, 1).at_level(-12).barred(BARS[1]).padded(2, 2))) == []
+    )
+
+
+def test_seams_are_seen_at_their_cuts_alone():
+    features = in_a_programme(ad(30, 1).at_level(-12).barred(BARS[0]).padded(2, 2))
+    runs = np.array([0, 20, 60, 90.4, 120]), np.array([2, 1]), np.array([3, 4])
+    seams = run_seams(features["colours"], features["loudness"], *runs)
+    assert seams.black_s == pytest.approx([0.4, 0], abs=0.11)
+    for name in ("black", "other bars", "sound: hush", "sound: other level"):
+        at_the_ad, elsewhere = seams.cues[f"{name} at both edges"]
+        assert at_the_ad > 0.25 > elsewhere, name
 
 
 def test_no_pictures_and_too_few_seconds_give_nothing():

@@ -14,6 +14,7 @@ from adpipe.metrics.agreement import Marked, marked
 from adpipe.metrics.promotions import CATEGORIES, NAMED, Ad, score_promotions
 from adpipe.metrics.sponsors import Guess, score_sponsors
 from adpipe.metrics.timeline import Spans
+from adpipe.models.commercial_cues import OPTIONAL_FEATURES
 from adpipe.models.model import SponsorPrediction
 from adpipe.runtimes.network import Device
 from adpipe.settings import Settings
@@ -42,7 +43,7 @@ class Sponsors(ScoredTask):
         chosen = None, settings.brands  # released keys have this shape
         needed, optional = tuple(card.features), tuple(card.optional_features)
         if looks_at_pictures(card):
-            pictures = *PICTURES, "closing"
+            pictures = *PICTURES, *OPTIONAL_FEATURES, "closing"
             return Inputs(needed, (*optional, "ocr"), chosen, uncaptioned_features=pictures)
         return Inputs(needed, optional, chosen)
 

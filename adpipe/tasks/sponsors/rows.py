@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-EVIDENCE = ("speech", "screen", "logo", "picture")  # in the order that a row lists them
+EVIDENCE = ("speech", "screen", "logo", "picture", "sound")  # in the order that rows list them
 
 
 @dataclass(frozen=True, slots=True)
