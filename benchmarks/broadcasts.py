@@ -1,5 +1,6 @@
 """Splices broadcasts from stored features, which leaves no difference in encoding to learn."""
 
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -123,9 +124,10 @@ class Habits(NamedTuple):
     black: float = 0.3  # with black silence around each ad
     evened: float = 0.5  # with one loudness throughout
     mute: float = 0.15
-    paces: tuple[float, float] = (0.55, 1.35)  # by which programmes' shots are lengthened
+    paces: tuple[float, float] = (0.4, 1.35)  # by which programmes' shots are lengthened
     most_ads: int = 5  # in a break
     bumpers: float = 0.08  # of ads: their last six seconds
+    repeats: float = 0.1  # whose breaks all have the same ads
 
 
 MIXED = Habits()
@@ -141,9 +143,9 @@ class Editor:
         sizes = np.sqrt([len(clip.lengths_s) * min(clip.length_s, 300) for clip in programmes])
         self.shares = sizes / sizes.sum()
 
-    def excerpt(self, length_s):
+    def excerpt(self, length_s, least_pace=0):
         clip = self.programmes[self.rng.choice(len(self.programmes), p=self.shares)]
-        pace = np.exp(self.rng.uniform(*np.log(self.habits.paces)))
+        pace = np.exp(self.rng.uniform(*np.log(np.maximum(self.habits.paces, least_pace))))
         start_s = self.rng.uniform(0, max(clip.length_s - length_s / pace, 0))
         clip = clip.between(start_s, start_s + length_s / pace)
         clip = clip._replace(lengths_s=clip.lengths_s * pace)
@@ -156,8 +158,9 @@ class Editor:
         return clip.barred(self._one_of(BARS)) if self._happens(0.2) else clip
 
     def short_excerpt(self):
+        """Never very fast: alone, that would teach that real ads are programmes."""
         lengths_s = [10, 15, 20, 30, 30, 60, *self.rng.uniform(5, [20, 40, 60, 120])]
-        return [self.excerpt(self.rng.choice(lengths_s))]
+        return [self.excerpt(self.rng.choice(lengths_s), least_pace=0.55)]
 
     def whole_ad(self):
         return [self._one_of(self.ads)]
@@ -175,7 +178,8 @@ class Editor:
         return list({ad.siglip[-1].tobytes(): ad for ad in ads}.values())
 
     def broadcast(self):
-        return self._interrupted(self.ad_break, self.habits.black, louder_db=4)
+        ad_break = cache(self.ad_break) if self._happens(self.habits.repeats) else self.ad_break
+        return self._interrupted(ad_break, self.habits.black, louder_db=4)
 
     def cutaways(self):
         """Other footage inside a programme is no commercial, though it too may fade in and out."""

@@ -38,13 +38,14 @@ FPS, WIDTH, HEIGHT = 25, 480, 270
 PROGRAMME_S = 240
 EXCERPTS, SPLICES = 100, 30  # in each fold; the second, of each kind
 EDGE_SLACK_S = 0.5
-PLAIN = Habits(black=0, evened=1, mute=0, paces=(1, 1), bumpers=0)
+PLAIN = Habits(black=0, evened=1, mute=0, paces=(1, 1), bumpers=0, repeats=0)
 FAST = PLAIN._replace(paces=(0.3, 0.5))
 KINDS = {
     "black silence around louder ads": PLAIN._replace(black=1, evened=0),
     "no black, one loudness": PLAIN,
     "no black, no sound": PLAIN._replace(mute=1),
     "no black, programmes cut 2 to 3 times as fast": FAST,
+    "no black, the same ads in each break": PLAIN._replace(repeats=1),
     "no black, one ad a break": PLAIN._replace(most_ads=1),
     "no black, one 6 s bumper a break": PLAIN._replace(most_ads=1, bumpers=1),
 }

@@ -19,9 +19,11 @@ import numpy as np
 import safetensors.numpy
 from scipy import optimize
 
+from adpipe.encoders.closing import becomes_a_card
 from adpipe.inputs.catalogs import list_catalog
 from adpipe.pipelines.extract import stored_videos
 from adpipe.settings import Settings
+from adpipe.store.feature_rows import FeatureRows
 from adpipe.tasks.sponsors.brands import Brands
 from adpipe.tasks.sponsors.gazetteer import shipped_advertisers
 from adpipe.tasks.sponsors.logos import (
@@ -36,8 +38,7 @@ from benchmarks.measure import print_table
 
 FOLDS = 5
 RIDGE = 0.1
-IN_A_BREAK = ("siglip", "transcript")  # only the ad that ends a video has its `closing`
-ALONE = (*IN_A_BREAK, "closing")
+ALONE = ("siglip", "transcript", "closing", "colours")
 
 
 class Ad(NamedTuple):
@@ -75,8 +76,18 @@ def read_ads(data, store, ocr, **flags):
     ]
 
 
-def with_only(names, ad):
-    return ad._replace(features={name: ad.features[name] for name in names})
+def alone(ad):
+    return ad._replace(features={name: ad.features[name] for name in ALONE})
+
+
+def in_a_break(ad):
+    """There its last frame is embedded only if it is a card, which `colours` shows roughly."""
+    shots, closing, colours = (ad.features[name] for name in ("siglip", "closing", "colours"))
+    start_s, end_s = shots.start_s[-1], shots.end_s[-1]
+    middle = colours.values[np.searchsorted(colours.end_s, (start_s + end_s) / 2)]
+    if not becomes_a_card(middle, colours.values[-1], end_s - start_s):
+        closing = FeatureRows(closing.start_s[:-1], closing.end_s[:-1], closing.values[:-1])
+    return ad._replace(features=alone(ad).features | {"closing": closing})
 
 
 def is_right(brands, name, truth):
@@ -122,7 +133,7 @@ def fit(brands, ads):
         ]
     )
     logos = Logos(brands, weights=Weights(shot, {}))
-    plain = [with_only(names, ad) for names in (IN_A_BREAK, ALONE) for ad in ads]
+    plain = [*map(in_a_break, ads), *map(alone, ads)]
     cases = [
         (cues, is_right(brands, name, ad.truth))
         for ad in [*plain, *(ad for ad in ads if "ocr" in ad.features)]
@@ -159,8 +170,8 @@ def rows(data, store, ocr=False, **flags):
     brands = Brands()
     pairs = list(held_out(brands, read_ads(data, store, ocr, **flags)))
     table = []
-    for title, names in (("", ALONE), (", without `closing`", IN_A_BREAK)):
-        table += naming_rows(title, brands, [(with_only(names, ad), logos) for ad, logos in pairs])
+    for title, shown in (("", alone), (", as inside a broadcast", in_a_break)):
+        table += naming_rows(title, brands, [(shown(ad), logos) for ad, logos in pairs])
     if ocr:
         table += naming_rows(", with `ocr`", brands, pairs)
     logos, programmes = Logos(brands), features_of(data / "programmes/videos", store, ["siglip"])

@@ -124,13 +124,21 @@ def _likeness(
     """
     looks = unit(dino.sum(axis=1, dtype=np.float32))
     backward, forward = np.zeros((2, len(siglip), REACH), np.float32)
-    for gap in range(1, min(REACH + 1, len(siglip))):
+    gaps, alike, repeated = range(1, min(REACH + 1, len(siglip))), [], np.zeros(len(siglip), bool)
+    for gap in gaps:
         subject = np.vecdot(siglip[gap:], siglip[:-gap])
         likeness = subject + np.vecdot(looks[gap:], looks[:-gap]) / 2 - 0.7
         # The same shot at the same length is a commercial shown again, not a return to a place.
         again = (likeness > 0.7) & (np.abs(lengths_s[gap:] - lengths_s[:-gap]) < 0.1) & (gap > 3)
-        counted = ~(again | blank[gap:] | blank[:-gap])
-        backward[gap:, gap - 1] = forward[:-gap, gap - 1] = likeness.clip(0, 0.6) * counted
+        # A camera may return for as long by chance, but not three shots running.
+        thrice = np.flatnonzero(again[:-2] & again[1:-1] & again[2:])
+        repeated[np.add.outer(thrice, [0, 1, 2, gap, gap + 1, gap + 2])] = True
+        alike.append(likeness.clip(0, 0.6) * ~(again | blank[gap:] | blank[:-gap]))
+    showing = np.cumsum(~repeated)
+    for gap, likeness in zip(gaps, alike, strict=True):
+        # Nor is any other shot of its other showing.
+        apart = repeated[gap:] & repeated[:-gap] & (showing[gap:] - showing[:-gap] > 3)
+        backward[gap:, gap - 1] = forward[:-gap, gap - 1] = likeness * ~apart
     return backward, forward
 
 

@@ -40,7 +40,7 @@ def run_seams(
         [dark(cuts_s - _BLACK_S, cuts_s), dark(cuts_s, cuts_s + _BLACK_S)]
     )
     bars = [
-        _means(colours, ~edges.any(axis=(1, 2)), shown)
+        _means(colours, np.count_nonzero(edges, axis=(1, 2)) == 0, shown)
         for edges in (lit[:, [0, -1]], lit[:, :, [0, -1]])
     ]
     level = _levels(loudness)

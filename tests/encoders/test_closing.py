@@ -44,6 +44,18 @@ def test_each_video_has_one_row_however_many_chunks_it_comes_in(loads):
     assert long.values.tolist() == short.values.tolist() == [[0, 0, 1]]
 
 
+def test_only_a_long_shot_that_becomes_a_card_has_a_row_inside_a_video(loads):
+    busy, plain = np.random.default_rng(0).integers(1, 256, (2, 64, 64, 3), np.uint8)
+    plain[:] = 200
+    card = plain.copy()
+    card[24:40, 16:48] = 20
+    ends = [(plain, card), (card, card), (card, busy), (card, plain), (busy, card), (busy, card)]
+    frames = {closing.VIEW: np.array([(busy, *pair) for pair in ends])}
+    edges_s = np.array([0.0, 5, 10, 15, 20, 21, 26])
+    [rows] = encoder("closing")([ShotChunk(edges_s[:-1], edges_s[1:], [], frames, last=False)])
+    assert rows.end_s.tolist() == [5, 26]
+
+
 def test_it_shares_the_network_with_siglip_which_sees_the_middles(loads):
     middles, _ = encoder("siglip"), encoder("closing")
     assert len(loads) == 1

@@ -165,6 +165,12 @@ def test_a_logo_that_comes_only_in_the_last_frame_names_the_ad(logos, shots):
     assert logos.advertiser(0, 4, seen, [], Offer(), by_words=False) == ("Lufthansa", ["logo"])
 
 
+def test_a_last_frame_inside_a_broadcast_joins_its_own_shot(logos, shots):
+    features = shots(card("Lufthansa"), plain(0), card("Lufthansa"))
+    features["closing"] = FeatureRows(np.ones(1), np.array([2.0]), features["siglip"].values[:1])
+    assert [row[1:3] for row in selected(logos.seen(features))] == [(0, 2), (4, 6)]
+
+
 def test_a_logo_in_the_last_shot_and_its_last_frame_is_counted_once(logos, shots):
     features = shots(plain(0), card("Lufthansa"))
     last = features["siglip"].values[1:]

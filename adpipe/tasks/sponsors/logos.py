@@ -200,7 +200,10 @@ class Logos:
 
 
 def pictures_of(features: Mapping[str, FeatureRows]) -> FeatureRows:
-    return FeatureRows.join([features.get(name, FeatureRows()) for name in ("siglip", "closing")])
+    """In order of time: a last frame follows its shot."""
+    rows = FeatureRows.join([features.get(name, FeatureRows()) for name in ("siglip", "closing")])
+    order = np.argsort(rows.start_s, kind="stable")
+    return FeatureRows(rows.start_s[order], rows.end_s[order], rows.values[order])
 
 
 def shipped_embeddings() -> Iterator[tuple[str, np.ndarray]]:
