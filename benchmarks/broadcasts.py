@@ -7,11 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from adpipe.models.commercial_cues import FEATURES, OPTIONAL_FEATURES, Kinds
-from adpipe.models.scenes.phrases import unit
 from adpipe.pipelines.extract import stored_videos
 from adpipe.settings import Settings
 from adpipe.stages.plan import Listing
-from adpipe.store.feature_rows import FeatureRows
+from adpipe.store.feature_rows import FeatureRows, unit
 
 # How other programmes may differ from these in their match with the phrases for ads.
 SHIFT, SPREAD = 0.002, 0.005
@@ -226,9 +225,9 @@ class Editor:
         return choices[self.rng.integers(len(choices))]
 
 
-def features_in(folder, work):
+def features_in(folder, work, more=()):
     """By the videos' names, in order."""
-    store, names = Path(work, "store"), (*FEATURES, *OPTIONAL_FEATURES)
+    store, names = Path(work, "store"), (*FEATURES, *OPTIONAL_FEATURES, *more)
     settings = Settings.of(catalog=folder, store=store, features=names, runner="local")
     videos = stored_videos(Listing(settings).entries, settings)
     return {Path(k).stem: {name: v.read(name) for name in names} for k, v in videos.items()}

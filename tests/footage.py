@@ -7,8 +7,8 @@ import numpy as np
 from adpipe.inputs.video_truth import VideoTruth
 from adpipe.metrics.timeline import Scene
 from adpipe.models.model import unprefixed
-from adpipe.models.scenes.phrases import Concepts, unit
-from adpipe.store.feature_rows import FeatureRows
+from adpipe.models.scenes.phrases import Concepts
+from adpipe.store.feature_rows import FeatureRows, unit
 from adpipe.store.features import FeatureRef, StoredVideo
 from adpipe.store.models import starter_model
 from adpipe.training.objective import Example

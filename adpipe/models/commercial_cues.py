@@ -11,8 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from adpipe.models.commercial_seams import run_seams
-from adpipe.models.scenes.phrases import unit
-from adpipe.store.feature_rows import FeatureRows
+from adpipe.store.feature_rows import FeatureRows, unit
 
 FEATURES = ("siglip", "dino")
 OPTIONAL_FEATURES = ("colours", "loudness")

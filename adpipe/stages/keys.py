@@ -92,6 +92,7 @@ class _Asked(NamedTuple):
     features: Names
     optional_features: Names
     uncaptioned_features: Names
+    captioned_features: Names
     needs_picture: bool
     chosen: str
     made: str
@@ -113,7 +114,8 @@ class Keys:
         """Each after its upstream."""
         asked = [self.tasks[task] for task in tasks]
         inputs = [name for task in asked for name in task.features]
-        inputs += () if has_captions else (n for task in asked for n in task.uncaptioned_features)
+        for task in asked:
+            inputs += task.captioned_features if has_captions else task.uncaptioned_features
         return tuple(self._lineage(("probe", *self._settings.features, *inputs)))
 
     def assign(self, entry: Entry, sources: Sources, older: Older | None = None) -> Assignment:
@@ -251,5 +253,5 @@ def _asked(name: str, settings: Settings) -> _Asked:
     chosen = digest(model and model.id, *inputs.chosen, 1)
     made = digest(REVISIONS[__version__].get(name, 1), inputs.shipped)
     optional = (*inputs.optional_features, *inputs.uncaptioned_features)
-    about = inputs.uncaptioned_features, task.needs_picture, chosen, made
+    about = inputs.uncaptioned_features, inputs.captioned_features, task.needs_picture, chosen, made
     return _Asked(inputs.features, tuple(dict.fromkeys(optional)), *about)

@@ -78,6 +78,10 @@ class FeatureRows:
         return FeatureRows(_array(batch["start_s"]), _array(batch["end_s"]), values, text, notes)
 
 
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
+
+
 def duration_of(features: Mapping[str, FeatureRows]) -> float:
     """In seconds. A caption file with no media lasts until its last word: `text` rounds that up."""
     stated_s = features.get("probe", FeatureRows()).notes.get("duration_s")

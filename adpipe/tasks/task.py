@@ -35,6 +35,7 @@ class Inputs(NamedTuple):
     chosen: Sequence[Any] = ()  # by the user, as JSON values: a change relabels every video
     shipped: Any = None  # with adpipe, likewise: a change waits for `--redo`
     uncaptioned_features: tuple[str, ...] = ()  # needed without captions, and optional with them
+    captioned_features: tuple[str, ...] = ()  # optional ones that are made where there are captions
 
 
 @dataclass

@@ -6,8 +6,7 @@ import pytest
 from adpipe.models.commercial_cues import FEATURES
 from adpipe.models.commercial_seams import run_seams
 from adpipe.models.commercials import BREAK_COST, SpotModel, find_commercials, run_chances
-from adpipe.models.scenes.phrases import unit
-from adpipe.store.feature_rows import FeatureRows
+from adpipe.store.feature_rows import FeatureRows, unit
 from benchmarks.broadcasts import BARS, Clip, features_in, joined
 from tests.videos import make_video
 

@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 
 import adpipe
 from adpipe.encoders import get_feature, siglip
+from adpipe.models.scenes import programmes
 from adpipe.models.scenes.pieces import SLIVER_S
 from adpipe.runtimes.network import Device
 from adpipe.settings import Settings
+from adpipe.stages.keys import Keys
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.models import starter_model
 from adpipe.store.tables import LOWEST_SCORE
@@ -80,10 +82,11 @@ def test_segments_tile_the_picture_and_scores_are_chances(label, shots):
         assert tag.selected or tag.score >= LOWEST_SCORE
 
 
-def test_an_hours_programme_has_about_a_scene_for_each_place(label):
+def test_an_hours_programme_has_a_scene_for_each_place(label, monkeypatch):
+    monkeypatch.setattr(programmes, "find_commercials", lambda features: [])
     rng = np.random.default_rng(0)
     places = np.repeat(np.arange(60), 15)
-    assert 55 <= len(label(footage(places, rng.uniform(1, 7, len(places)))).segments) <= 90
+    assert len(label(footage(places, rng.uniform(1, 7, len(places)))).segments) == 60
 
 
 def test_a_file_with_no_picture_has_no_rows(label):
@@ -134,3 +137,9 @@ def test_zero_shot_tags_find_the_dog_in_a_real_ad(shared_data, tmp_path):
     result = adpipe.label(video, tasks=["scenes"], tags=tmp_path / "tags.txt")
     selected = {(tag.tag, tag.source) for tag in result.tags if tag.selected}
     assert selected == {("dog", "zero_shot"), ("狗", "zero_shot"), ("室内", "trained")}
+
+
+def test_scenes_alone_read_captions_but_transcribe_nothing():
+    keys = Keys(Settings(models={"scenes": STARTER}))
+    assert {"transcript", "text"} <= set(keys.feature_names(["scenes"], has_captions=True))
+    assert not {"transcript", "text"} & set(keys.feature_names(["scenes"]))

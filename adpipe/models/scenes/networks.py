@@ -30,6 +30,7 @@ class SceneSettings(RecipeSettings):
     firmness: PositiveFloat = 1.0  # how closely weights keep to the prior
     initial_firmness: PositiveFloat = 4.0  # and to what the model of --init has learned
     tag_threshold: float = Field(0.4, gt=0, lt=1)  # a scene's tags of this chance are selected
+    programmes: bool = True  # if not, every video is cut as an ad is
 
 
 class Standardise(nn.Module):

@@ -11,6 +11,7 @@ import numpy as np
 
 from adpipe.encoders.siglip import embed_phrases, prepare_text_tower
 from adpipe.inputs.vocabulary import english_name, same_tag_key
+from adpipe.store.feature_rows import unit
 
 # The kinds of picture, in order. The first three are the forms that a closing card takes.
 KINDS = (
@@ -51,10 +52,6 @@ def pooled_matches(matches: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """(pictures, phrases) to (phrases,). A tag need hold for only a part of its scene."""
     best = matches.max(axis=0)
     return best + _POOLING * np.log(np.average(np.exp((matches - best) / _POOLING), 0, weights))
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
 
 
 def _softmax(logits: np.ndarray) -> np.ndarray:

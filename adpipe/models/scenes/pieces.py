@@ -13,8 +13,8 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from adpipe.models.scenes.phrases import Concepts, unit
-from adpipe.store.feature_rows import FeatureRows
+from adpipe.models.scenes.phrases import Concepts
+from adpipe.store.feature_rows import FeatureRows, unit
 
 FEATURES = ("siglip", "dino", "colours")
 SLIVER_S = 0.6  # a shorter shot joins the neighbour that it is more like

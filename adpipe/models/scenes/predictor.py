@@ -10,9 +10,16 @@ from adpipe.models.scenes.cues import find_cues
 from adpipe.models.scenes.networks import SceneSettings, span_scorer, summarise, tagger
 from adpipe.models.scenes.phrases import Concepts
 from adpipe.models.scenes.pieces import Pieces
+from adpipe.models.scenes.programme_cues import find_openings
+from adpipe.models.scenes.programmes import LEARNED, WEIGHTS, Cuttings, excerpt, stretches
 from adpipe.models.scenes.tiling import choose_scenes, span_chances
 from adpipe.runtimes.network import Device
 from adpipe.store.feature_rows import FeatureRows
+
+Features = Mapping[str, FeatureRows]
+Found = tuple[np.ndarray, np.ndarray, np.ndarray]  # scenes' starts, scores and tags' chances
+
+_PASSAGE_S = 15.0
 
 
 def predictor(model: Model[SceneSettings], device: Device) -> Predictor:
@@ -21,17 +28,42 @@ def predictor(model: Model[SceneSettings], device: Device) -> Predictor:
     score_spans = span_scorer(unprefixed("scorer", model.weights))
     tag = tagger(unprefixed("tagger", model.weights))
 
-    @torch.inference_mode()
-    def predict(features: Mapping[str, FeatureRows]) -> ScenePrediction:
+    def tag_chances(pieces: Pieces, first: np.ndarray, last: np.ndarray) -> np.ndarray:
+        scenes = summarise(pieces, first, last, concepts, tag.phrases.numpy())
+        logits = tag(torch.from_numpy(scenes.inputs), torch.from_numpy(scenes.matches))
+        return logits.sigmoid().numpy()
+
+    def in_ad(features: Features) -> Found:
         pieces = Pieces.of(features)
         scores = score_spans(*map(torch.from_numpy, find_cues(pieces, concepts))).numpy()
         first, last, score = choose_scenes(span_chances(scores[None])[0][0], pieces.edges_s)
-        scenes = summarise(pieces, first, last, concepts, tag.phrases.numpy())
-        logits = tag(torch.from_numpy(scenes.inputs), torch.from_numpy(scenes.matches))
-        chances = logits.sigmoid().numpy()
+        return pieces.edges_s[first], score, tag_chances(pieces, first, last)
+
+    def in_programme(features: Features) -> Found:
+        pieces = Pieces.of(features)
+        weights = model.learned.get(LEARNED, WEIGHTS)
+        edges_s, score = Cuttings.of(find_openings(pieces, features), weights).scenes()
+        # The tagger knows scenes of a few shots, so a long one is tagged a passage at a time.
+        opens = np.diff(pieces.edges_s // _PASSAGE_S, prepend=-1) > 0
+        passages_s = np.union1d(edges_s, pieces.edges_s[opens])
+        first = np.searchsorted(pieces.edges_s, passages_s[:-1], "right") - 1
+        last = np.searchsorted(pieces.edges_s, passages_s[1:]) - 1
+        tagged_s = tag_chances(pieces, first, last) * np.diff(passages_s)[:, None]
+        in_scenes_s = np.add.reduceat(tagged_s, np.searchsorted(passages_s, edges_s[:-1]))
+        return edges_s[:-1], score, in_scenes_s / np.diff(edges_s)[:, None]
+
+    @torch.inference_mode()
+    def predict(features: Features) -> ScenePrediction:
+        parts = stretches(features) if model.settings.programmes else []
+        found = [] if parts else [in_ad(features)]
+        for part in parts:
+            cut = in_ad if part.is_ad else in_programme
+            start_s, score, chances = cut(excerpt(features, part))
+            found.append((start_s + part.start_s, score, chances))
+        start_s, score, chances = map(np.concatenate, zip(*found, strict=True))
         return ScenePrediction(
-            pieces.edges_s[first],
-            pieces.edges_s[last + 1],
+            start_s,
+            np.append(start_s[1:], features["siglip"].end_s[-1]),
             score,
             score[:, np.newaxis] * chances,
             selected=chances >= model.settings.tag_threshold,
@@ -40,4 +72,4 @@ def predictor(model: Model[SceneSettings], device: Device) -> Predictor:
     return predict
 
 
-SCENES = ModelKind(SceneSettings, predictor)
+SCENES = ModelKind(SceneSettings, predictor, unstated={"programmes": False})

@@ -21,6 +21,7 @@ from adpipe.models.scenes.predictor import SCENES
 from adpipe.recipes.recipe import Recipe
 from adpipe.recipes.scene_targets import scene_targets
 from adpipe.recipes.scenes.objectives import TagObjective, TilingObjective, pieces_of
+from adpipe.recipes.scenes.programmes import learn_programmes
 from adpipe.runtimes.network import Device as Device
 from adpipe.store.feature_rows import FeatureRows as FeatureRows
 from adpipe.training.objective import Example, Schedule
@@ -51,9 +52,10 @@ def train(training: Training[SceneSettings]) -> Trained:
         )
 
     scorer = unprefixed("scorer", start)
-    if _has_scenes(training):
+    ads, learned = learn_programmes(training)
+    if ads:
         tiling = TilingObjective(concepts, scorer, firmness([training.initial is not None]))
-        scorer = training.fit("scorer", tiling, schedule).weights
+        scorer = training.fit("scorer", tiling, schedule, train=ads).weights
     tags = tag_rows(
         training.tags, training.train, concepts, unprefixed("tagger", start), known_tags
     )
@@ -61,7 +63,7 @@ def train(training: Training[SceneSettings]) -> Trained:
     is_known = [same_tag_key(tag) in known for tag in training.tags]
     tagging = TagObjective(concepts, tags, firmness(is_known), training.tags)
     tags = training.fit("tagger", tagging, schedule).weights
-    return Trained(start | prefixed("scorer", scorer) | prefixed("tagger", tags))
+    return Trained(start | prefixed("scorer", scorer) | prefixed("tagger", tags), learned)
 
 
 def _new_weights(training: Training[SceneSettings]) -> Weights:
@@ -166,6 +168,7 @@ recipe = Recipe(
     SCENES,
     lambda settings: FEATURES,
     train,
+    optional_features=("text", "loudness"),
     takes_initial=True,
     tag_weights=[f"tagger/{name}" for name in TAG_ROWS],
 )

@@ -43,6 +43,7 @@ class Scenes(ScoredTask):
             (*card.optional_features, "ocr"),
             chosen=(settings.tags, None),  # released keys have this shape
             shipped=zero_shot_method(unknown) if unknown else None,
+            captioned_features=("text",) if "text" in card.optional_features else (),
         )
 
     def labeller(self, settings: Settings, device: Device) -> Labeller:
