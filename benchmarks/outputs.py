@@ -146,7 +146,7 @@ def time_pages(report, browser):
         def search(query):
             return lambda: page.fill(
                 "[type=search]", query
-            ), f'.card[href*="{quote_plus(query)}"] img'
+            ), f'.card[href*="={quote_plus(query)}&"] img'
 
         steps = {
             "open": (lambda: page.goto((report / "index.html").as_uri()), ".card img"),

@@ -105,19 +105,7 @@ function evidenceOf(video, ad, goToClip) {
 
 /** So that the brand, code and address can be checked at a glance. */
 function withNamesMarked(text, ad) {
-  const terms = namesOf(ad).map((name) => wordsOf(name));
-  const whole = text.normalize("NFKC");
-  const matches = [...whole.matchAll(WORD)];
-  const words = matches.map(([word]) => folded(word));
-  const pieces = [];
-  let done = 0;
-  matches.forEach(({ index }, at) => {
-    const met = terms.filter((term) => term.every((word, n) => words[at + n] === word));
-    const length = Math.max(0, ...met.map((term) => term.length));
-    if (!length || index < done) return;
-    const end = matches[at + length - 1].index + matches[at + length - 1][0].length;
-    pieces.push(whole.slice(done, index), el("mark", {}, whole.slice(index, end)));
-    done = end;
-  });
-  return [pieces, whole.slice(done)];
+  const terms = namesOf(ad).map((name) => ({ words: wordsOf(name) }));
+  const [worded, whole] = [terms.filter(({ words }) => words.length), text.normalize("NFKC")];
+  return marked(whole, placesOf(worded, whole));
 }

@@ -26,7 +26,7 @@ async function searchTerm(typed) {
 function markLabelled(found, term, labelsOf) {
   const answers = new Map();
   const meets = (label) => {
-    if (!answers.has(label)) answers.set(label, indexOfTerm(wordsOf(label), term) >= 0);
+    if (!answers.has(label)) answers.set(label, holds(label, term));
     return answers.get(label);
   };
   for (const entry of catalog.entries) if (labelsOf(entry.now).some(meets)) found[entry.place] = 1;

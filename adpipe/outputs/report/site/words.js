@@ -28,12 +28,44 @@ function termsOf(query) {
     .filter(({ words }) => words.length);
 }
 
-/** Where the term first stands among `words`, or -1. */
-function indexOfTerm(words, term) {
-  const fits = (word, n) =>
-    word === term.words[n] ||
-    (term.isOpen && n === term.words.length - 1 && word?.startsWith(term.words[n]));
-  return words.findIndex((_, at) => term.words.every((_, n) => fits(words[at + n], n)));
+function standsAt(words, at, term) {
+  const isOpenAt = (n) => term.isOpen && n === term.words.length - 1;
+  return term.words.every((word, n) =>
+    isOpenAt(n) ? words[at + n]?.startsWith(word) : words[at + n] === word,
+  );
+}
+
+/** Whether a short text, such as a tag, holds the term. */
+function holds(text, term) {
+  if (!folded(text).includes(term.words[0])) return false; // the quick answer for nearly all
+  const words = wordsOf(text);
+  return words.some((_, at) => standsAt(words, at, term));
+}
+
+/** Each place in NFKC text where a term stands. A phrase may run on into the `following` text. */
+function placesOf(terms, text, following = "") {
+  const matches = [...text.matchAll(WORD)];
+  const words = [...matches.map(([word]) => folded(word)), ...wordsOf(following)];
+  return matches.flatMap(({ index: from }, at) =>
+    terms
+      .filter((term) => standsAt(words, at, term))
+      .map((term) => {
+        const last = matches[at + term.words.length - 1] ?? matches.at(-1);
+        return { term, from, to: last.index + last[0].length };
+      }),
+  );
+}
+
+/** The text's pieces, with the places marked. */
+function marked(text, places) {
+  const pieces = [];
+  let done = 0;
+  for (const { from, to } of places.toSorted((a, b) => a.from - b.from || b.to - a.to)) {
+    if (from < done) continue;
+    pieces.push(text.slice(done, from), el("mark", {}, text.slice(from, to)));
+    done = to;
+  }
+  return [...pieces, text.slice(done)];
 }
 
 const namesOf = (ad) => [ad.brand, ad.code, ad.url].filter(Boolean);
@@ -54,40 +86,28 @@ function momentOf(video, terms) {
     ["Brand: ", passages(video.mentions, ownText)],
     ["Tag: ", passages(spansOf(video, "scenes"), ({ tags }) => tags)],
   ];
-  const hits = sources.flatMap(([label, found]) =>
-    found.flatMap((lines) => hitsIn(lines, terms).map((hit) => ({ ...hit, label }))),
-  );
-  const best = hits.reduce((a, b) => (b.termsMet > a.termsMet ? b : a), hits[0]);
-  if (!best) return null;
-  const { text, from, to } = best;
-  const first = Math.max(0, from - SNIPPET_CHARACTERS);
-  const before = first ? `…${text.slice(first, from).replace(/^\S* /, "")}` : text.slice(0, from);
-  return {
-    time: best.time,
-    words: [best.label, before, el("mark", {}, text.slice(from, to)), text.slice(to, to + 200)],
-  };
+  const longest = Math.max(...terms.map(({ words }) => words.length));
+  let best = { met: 0 };
+  for (const [label, found] of sources) {
+    for (const lines of found) {
+      for (let n = 0; n < lines.length && best.met < terms.length; n++) {
+        const bareText = folded(lines[n].text);
+        if (terms.filter(({ words }) => bareText.includes(words[0])).length <= best.met) continue;
+        const text = lines[n].text.normalize("NFKC");
+        const following = lines.slice(n + 1, n + longest).map((line) => line.text);
+        const places = placesOf(terms, text, following.join(" "));
+        const met = new Set(places.map(({ term }) => term)).size;
+        if (met > best.met) best = { met, label, text, places, time: lines[n].start };
+      }
+    }
+  }
+  return best.met ? { time: best.time, words: snippet(best) } : null;
 }
 
-/** Each term's first place in lines that run on, such as a transcript's. */
-function hitsIn(lines, terms) {
-  const found = lines.flatMap((line) => {
-    const matches = [...line.text.normalize("NFKC").matchAll(WORD)];
-    return matches.map((match) => ({ line, match, word: folded(match[0]) }));
-  });
-  const words = found.map(({ word }) => word);
-  return terms.flatMap((term) => {
-    const at = indexOfTerm(words, term);
-    if (at < 0) return [];
-    const { line, match } = found[at];
-    const marked = found.slice(at, at + term.words.length);
-    const last = marked.findLast((word) => word.line === line).match;
-    const own = wordsOf(line.text);
-    return {
-      time: line.start,
-      text: match.input,
-      from: match.index,
-      to: last.index + last[0].length,
-      termsMet: terms.filter((other) => other === term || indexOfTerm(own, other) >= 0).length,
-    };
-  });
+/** It begins a few words before the first place. */
+function snippet({ label, text, places }) {
+  const [before, ...rest] = marked(text, places);
+  const isLong = before.length > SNIPPET_CHARACTERS;
+  const lead = isLong ? `…${before.slice(-SNIPPET_CHARACTERS).replace(/^\S* /, "")}` : before;
+  return [label, lead, rest];
 }
