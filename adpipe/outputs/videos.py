@@ -15,6 +15,7 @@ from adpipe.tasks.sponsors.rows import Brand, Promotion, Sponsor
 _FACTS = (
     "video_id", "uri", "status", "error", "warning", "duration_s", "width", "height",
     "sponsor_status", "sponsor_evidence", "content_hash", "shots_key",
+    "scenes_review_key", "sponsors_review_key",
 )  # fmt: skip
 _EDGE_S = 0.5
 _COLUMNS = {
@@ -59,6 +60,8 @@ class Video:
     sponsor_evidence: str | None
     content_hash: str | None
     shots_key: str | None
+    scenes_review_key: str | None
+    sponsors_review_key: str | None
     scenes: list[Scene]
     sponsor_candidates: list[Sponsor]
     promotions: list[Promotion]  # the selected ones

@@ -137,7 +137,7 @@ def test_the_keyboard_alone_will_do(page, report):
     expect(page.locator(".line.now")).to_be_focused()
     for key in ("ArrowRight", "i", "ArrowRight", "A", "ArrowRight", "ArrowRight", "o"):
         page.keyboard.press(key)
-    times = page.locator(".ad input.time")
+    times = page.locator(".promotion input.time")
     expect(times.last).to_have_value("0:04.00")
     assert [field.input_value()[3] for field in times.all()] == ["1", "2", "2", "4"]
     page.get_by_role("link", name="← Videos").press("Enter")

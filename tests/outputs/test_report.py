@@ -54,7 +54,7 @@ def test_advertisers_lead_to_their_ads(page, tmp_path):
     page.locator(".card", has_text="Try Acme").click()
     expect(page.locator(".readout")).to_contain_text("0:02.0")
     expect_of(page, "Code of ad 1").to_have_value("TEN")
-    expect(page.locator(".ad.now mark")).to_have_text("Acme")
+    expect(page.locator(".promotion.now mark")).to_have_text("Acme")
     page.keyboard.press("n")
     expect(page.locator(".evidence")).to_have_text(
         "The whole video · Commercial · evidence: logo, picture"

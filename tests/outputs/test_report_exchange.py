@@ -96,7 +96,7 @@ def test_two_tabs_keep_each_others_work(page, report):
     page.evaluate("localStorage.setItem(localStorage.key(0), '[]')")
     enter(page, "Brand of ad 1", "Late")
     expect(page.locator("#toast")).to_contain_text("your change was not made")
-    expect(page.locator("li.ad")).to_have_count(0)
+    expect(page.locator(".promotion")).to_have_count(0)
 
 
 def test_corrections_follow_a_videos_id_and_content(page, report, sample, tmp_path):
@@ -128,5 +128,6 @@ def test_what_0_1_0_kept_is_taken_over(page, report):
     page.reload()
     expect(page.locator(".scene .chip")).to_have_text(["mine×"])
     expect_of(page, "End of ad 1").to_have_value("0:04.00")
+    expect_of(page, "Code of ad 1").to_have_value("BIKES")
     left = page.evaluate("Object.keys(localStorage).filter((key) => key.startsWith('adpipe:'))")
     assert left == [elsewhere[0]]

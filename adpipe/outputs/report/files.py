@@ -17,6 +17,7 @@ from itertools import islice
 from typing import Any
 
 from adpipe.errors import LostObject
+from adpipe.inputs.vocabulary import distinct_tags
 from adpipe.outputs.folder import IO_THREADS, File
 from adpipe.outputs.media_links import MediaLinks
 from adpipe.outputs.report.videos import (
@@ -68,12 +69,19 @@ def report_files(tables: Tables, links: MediaLinks, comparisons: Comparisons) ->
         "volumes": index.volumes,
         "clips": clips.contents(),
         "tags": list(tag_places),
-        "vocabulary": sorted({*vocabulary_of(tables), *(tables.require()["tags"] or ())}),
+        "vocabulary": _vocabulary(tables),
         "accuracy": {task: _accuracy(compared) for task, compared in comparisons.items()},
         "fields": Entry._fields,
         "entries": entries,
     }
     yield _script("catalog", _json(catalog))
+
+
+def _vocabulary(tables: Tables) -> list[str]:
+    """A reviewer may also need a tag that no scene has as a candidate."""
+    model = tables.model("scenes")
+    offered = tables.require()["tags"] or (model.card.tags if model else [])
+    return sorted(distinct_tags([*vocabulary_of(tables), *offered]).values())
 
 
 def _repeats(tables: Tables) -> tuple[_Spans, _Spans]:

@@ -45,11 +45,11 @@ Comparisons = Mapping[str, Comparison]  # by task
 
 
 def certainty_of(video: Video) -> dict[str, float]:
-    """From 0 to 1, for each task whose model has judged the video."""
+    """From 0 to 1, for each task whose rows are a model's."""
     by_task = {}
-    if video.scenes:
+    if video.scenes and not video.scenes_review_key:
         by_task["scenes"] = fmean(scene.score for scene in video.scenes)
-    if video.sponsor_status == "checked":
+    if video.sponsor_status == "checked" and not video.sponsors_review_key:
         by_task["sponsors"] = _closest_sponsor_call(video)
     return {task: round(certainty, 3) for task, certainty in by_task.items()}
 
@@ -100,13 +100,14 @@ def entry_of(
     """Adds the video's new tags to `tag_places`."""
     longest_first = sorted(video.scenes, key=lambda scene: scene.start_s - scene.end_s)
     tags = dict.fromkeys(tag for scene in longest_first for tag in scene.tags)
+    review_keys = {"scenes": video.scenes_review_key, "sponsors": video.sponsors_review_key}
     return Entry(
         id=video.video_id,
         content_hash=video.content_hash or "",
         part=part,
         length_s=round(video.end_s, 3),
         certainty=certainty_of(video),
-        reviewed=[],
+        reviewed=[task for task, key in review_keys.items() if key],
         scene_count=len(video.scenes),
         tags=[tag_places.setdefault(tag, len(tag_places)) for tag in tags],
         sponsor_status=video.sponsor_status,

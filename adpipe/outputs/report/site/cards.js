@@ -38,7 +38,7 @@ function posterOf(video, time, view) {
     picture
       ? el("img", { src: picture.src, alt: "" })
       : el(`span.kind.${kind.toLowerCase()}`, {}, kind),
-    airtime && el("span.flag.sponsored", {}, brand, brands.length > 1 && ` +${brands.length - 1}`),
+    airtime && el("span.flag.paid", {}, brand, brands.length > 1 && ` +${brands.length - 1}`),
     reviewed.length && el("span.flag.reviewed", { title: "Reviewed" }, `✓ ${reviewed.join(", ")}`),
     length && [el("span.flag.length", {}, clock(length)), el("div.strip", {}, marks)],
   ];

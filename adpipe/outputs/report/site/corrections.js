@@ -11,14 +11,7 @@ function bare(task, spans) {
   return spans?.map(({ start, end, tags, category, brand, code, url }) =>
     task === "scenes"
       ? { start, end, tags }
-      : {
-          start,
-          end,
-          category: category ?? "sponsor",
-          brand: brand ?? "",
-          code: code ?? "",
-          url: url ?? "",
-        },
+      : { start, end, category, brand: brand ?? "", code: code ?? "", url: url ?? "" },
   );
 }
 

@@ -35,6 +35,17 @@ function downloadButton(task) {
   return videos && el("button.button", attributes, `↓ ${TASK_NAMES[task]}`, badge);
 }
 
+/** 0.1.0 gave a paid span times alone. As in `adpipe label`, it keeps the model's names. */
+function offerOf(source, entry, task, spans) {
+  const asAd = (span) => {
+    if (span.category) return span;
+    const met = entry.ads.filter((ad) => isPaid(ad) && overlap(ad, span) > 0);
+    const { brand, code, url } = met.length === 1 ? met[0] : {};
+    return { ...span, category: "sponsor", brand: brand ?? span.brand, code, url };
+  };
+  return { source, entry, task, spans: task === "sponsors" ? spans.map(asAd) : spans };
+}
+
 async function importFiles(files) {
   const [offers, leftOut] = [[], []];
   for (const file of files) {
@@ -49,7 +60,7 @@ async function importFiles(files) {
             ? "the video's file has changed since"
             : faultOf(task, spans, entry);
         if (fault) leftOut.push(`${file.name}, ${id}: ${fault}`);
-        else offers.push({ source: file.name, entry, task, spans });
+        else offers.push(offerOf(file.name, entry, task, spans));
       }
     } catch (error) {
       const cause = error instanceof TypeError ? "it is not CSV in UTF-8" : error.message;
@@ -81,7 +92,7 @@ async function adoptOlderCorrections() {
       if (!entry || entry.content_hash.slice(0, 8) !== hash) continue;
       keys.push(key);
       for (const [task, spans] of Object.entries(JSON.parse(localStorage[key])))
-        offers.push({ source: "An earlier report", entry, task, spans });
+        offers.push(offerOf("An earlier report", entry, task, spans));
     }
   });
   const { conflicts } = await takeAgreed(offers);
@@ -97,13 +108,14 @@ async function takeAgreed(offers) {
   for (const group of [...groups.values()].sort(([a], [b]) => a.entry.place - b.entry.place)) {
     const [{ entry, task }] = group;
     const own = await ownVersion(entry, task);
-    const versions = new Map();
-    for (const version of own ? [own, ...group] : group) {
-      const key = signature(task, version.spans);
-      if (!versions.has(key)) versions.set(key, version);
-    }
-    if (versions.size > 1)
-      result.conflicts.push({ entry, task, own, versions: [...versions.values()], chosen: own });
+    const alike = grouped(own ? [own, ...group] : group, ({ spans }) => signature(task, spans));
+    const versions = [...alike.values()].map((same) => ({
+      spans: same[0].spans,
+      sources: [...new Set(same.map(({ source }) => source))],
+    }));
+    const present = own && versions[0];
+    if (versions.length > 1)
+      result.conflicts.push({ entry, task, versions, present, chosen: present });
     else if (own) result.known++;
     else if (corrections.save(entry, task, group[0].spans)) result.added++;
   }
@@ -121,10 +133,10 @@ async function ownVersion(entry, task) {
 async function settle(conflicts, summary) {
   const list = el("div.stack");
   const draw = () => fill(list, growing(el("div.stack"), conflicts, conflictRow, CONFLICTS_SHOWN));
-  const sources = new Set(conflicts.flatMap(({ versions }) => versions.map((v) => v.source)));
+  const sources = new Set(conflicts.flatMap(({ versions }) => versions.flatMap((v) => v.sources)));
   const chooseAll = (source) => () => {
-    for (const conflict of conflicts)
-      conflict.chosen = conflict.versions.find((v) => v.source === source) ?? conflict.chosen;
+    const isItsOwn = ({ sources }) => sources.includes(source);
+    for (const each of conflicts) each.chosen = each.versions.find(isItsOwn) ?? each.chosen;
     draw();
   };
   const forAll = [...sources].map((source) => button(source, chooseAll(source)));
@@ -137,8 +149,8 @@ async function settle(conflicts, summary) {
   ];
   const choices = { yes: "Use the chosen", no: "Leave as they are" };
   if (!(await ask(counted(conflicts.length, "conflict"), content, choices))) return false;
-  for (const { entry, task, own, chosen } of conflicts)
-    if (chosen && chosen !== own) corrections.save(entry, task, chosen.spans);
+  for (const { entry, task, present, chosen } of conflicts)
+    if (chosen && chosen !== present) corrections.save(entry, task, chosen.spans);
   const open = conflicts.filter(({ chosen }) => !chosen).length;
   if (open) say(`${counted(open, "conflict")} had no choice, and changed nothing.`);
   return !open;
@@ -160,7 +172,7 @@ function conflictRow(conflict) {
       checked: version === conflict.chosen,
       onchange: () => (conflict.chosen = version),
     });
-    const title = el("b.row", {}, choice, version.source);
+    const title = el("b.row", {}, choice, version.sources.join(", "));
     return el("label.version", {}, title, rows.length ? rows : el("mark", {}, "No ads"));
   };
   const href = linkTo({ video: entry.id }, {});

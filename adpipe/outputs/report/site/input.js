@@ -84,7 +84,8 @@ function field(look, label, value, commit, attributes = {}) {
   const show = (problem) => {
     refused = problem ? input.value : null;
     input.setAttribute("aria-invalid", Boolean(problem));
-    fill(input.closest("li").querySelector(".problem"), problem);
+    const message = fill(input.closest("li").querySelector(".problem"), problem);
+    if (problem && !pointerIsDown) message.scrollIntoView({ block: "nearest" });
   };
   const finish = () => {
     if (isRedrawing || input.value === refused) return;

@@ -84,7 +84,8 @@ function spanOf(task, row) {
     throw new Error(`line ${row.line} needs a start, and a later end, in seconds`);
   const times = { start: toMs(start), end: toMs(end) };
   if (task === "scenes") return { ...times, tags: tagsIn(row.tags ?? "") };
-  const category = row.category?.toLowerCase() || "sponsor";
+  if (row.category === undefined) return times;
+  const category = row.category.toLowerCase();
   if (!Object.hasOwn(CATEGORIES, category))
     throw new Error(`line ${row.line} has a category that is neither sponsor nor selfpromo`);
   return { ...row, ...times, category };

@@ -157,7 +157,7 @@ class VideoPage {
       end: Number(row.dataset.end),
     }));
     for (const { row, start, end } of this.rows.filter(({ row }) => row.matches(".line")))
-      row.dataset.ad = spanAt(review.spans("sponsors"), (start + end) / 2)?.category ?? "";
+      row.dataset.category = spanAt(review.spans("sponsors"), (start + end) / 2)?.category ?? "";
     // A change that was made with a tool or a key is at the playhead, and is brought into view.
     this.markRows(this.player.time, !isInLists);
   }

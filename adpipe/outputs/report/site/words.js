@@ -71,7 +71,7 @@ function marked(text, places) {
 const namesOf = (ad) => [ad.brand, ad.code, ad.url].filter(Boolean);
 
 /**
- * The moment that best meets the terms, with the words around it: the line that has most of them,
+ * The moment that best meets the terms, with the words around it: the line with most of their letters,
  * and of equals the first that is said, shown, advertised or tagged, in that order.
  */
 function momentOf(video, terms) {
@@ -87,16 +87,19 @@ function momentOf(video, terms) {
     ["Tag: ", passages(spansOf(video, "scenes"), ({ tags }) => tags)],
   ];
   const longest = Math.max(...terms.map(({ words }) => words.length));
+  const letters = (some) => sum([...new Set(some)], ({ words }) => words.join("").length);
+  const most = letters(terms);
   let best = { met: 0 };
   for (const [label, found] of sources) {
     for (const lines of found) {
-      for (let n = 0; n < lines.length && best.met < terms.length; n++) {
+      for (let n = 0; n < lines.length && best.met < most; n++) {
         const bareText = folded(lines[n].text);
-        if (terms.filter(({ words }) => bareText.includes(words[0])).length <= best.met) continue;
+        const possible = terms.filter(({ words }) => bareText.includes(words[0]));
+        if (letters(possible) <= best.met) continue;
         const text = lines[n].text.normalize("NFKC");
         const following = lines.slice(n + 1, n + longest).map((line) => line.text);
         const places = placesOf(terms, text, following.join(" "));
-        const met = new Set(places.map(({ term }) => term)).size;
+        const met = letters(places.map(({ term }) => term));
         if (met > best.met) best = { met, label, text, places, time: lines[n].start };
       }
     }

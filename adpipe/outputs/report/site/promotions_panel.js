@@ -19,7 +19,7 @@ function adsPanel(review, seek, goToClip) {
   return panel(
     "Ads",
     reviewControls(review, "sponsors"),
-    rows.length ? el("ol.spans", { id: "ads" }, rows) : el("p.note", {}, none),
+    rows.length ? el("ol.spans", { id: "promotions" }, rows) : el("p.note", {}, none),
     inTruth && el("p.truth-note", {}, el("b", {}, "Truth "), dotted(inTruth, iou)),
   );
 }
@@ -53,7 +53,7 @@ function adRow(review, index, seek, goToClip) {
     ),
   );
   return spanRow(
-    `ad.${ad.category}`,
+    `promotion.${ad.category}`,
     name,
     ad,
     video.thumbnails.findLast((shot) => overlap(shot, ad) > 0.3), // an ad ends on its brand

@@ -39,7 +39,7 @@ class AdvertisersPage {
       oninput: () => this.draw(),
     });
     onKeys({ "/": () => this.finder.focus() }, signal);
-    this.list = el("div.panel.advertisers");
+    this.list = el("div.panel.brand-table");
     const toolbar = el("div.toolbar", { role: "search" }, this.finder);
     this.element = el("div.stack.page", keyed("page"), catalogHeading(), toolbar, this.list);
     this.load();
