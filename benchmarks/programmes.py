@@ -17,7 +17,7 @@ from adpipe.models.model import load_model
 from adpipe.models.scenes.pieces import Pieces
 from adpipe.models.scenes.predictor import predictor
 from adpipe.models.scenes.programme_cues import find_openings
-from adpipe.models.scenes.programmes import LEARNED, WEIGHTS
+from adpipe.models.scenes.programmes import LEARNED
 from adpipe.recipes.scenes.programmes import TOLERANCE_S, Lesson, fit_weights
 from adpipe.runtimes.network import Device
 from adpipe.store.models import starter_model
@@ -25,10 +25,11 @@ from benchmarks.broadcasts import features_in
 from benchmarks.train_commercials import run
 
 WORDS = ("transcript", "text")
-# Round figures, set by what each cue means. A heading, a slide or a subject is enough by itself.
-PRIOR = dict.fromkeys(WEIGHTS, 1.0) | {
-    "bias": -6, "short": -1, "heading": 6, "pause": 2, "beside a title": 0,
-    "slide": 7, "subject": 6,
+# Round figures. Those of place are near a fit to the shared ads at a third of their speed, and a
+# heading, a slide or a subject is enough by itself.
+PRIOR = {
+    "bias": -6, "short": -1, "cut": 1.5, "apart": 0.5, "stands out": 0.5, "held": 1, "drift": 1.5,
+    "heading": 6, "pause": 2, "beside a title": 0, "slide": 7, "subject": 6,
 }  # fmt: skip
 
 

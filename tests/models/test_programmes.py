@@ -83,8 +83,15 @@ def test_a_scene_of_very_many_shots_keeps_its_score():
 
 
 def test_jump_cuts_and_cutaways_stay_in_a_talk():
-    places = [1, 1, 1, 2, 1, 1, 1, 3, 4, 1, 1, 1, 1, 5, 1, 6, 1, 1, 1]
-    assert boundaries(filmed(places, [15 if place == 1 else 4 for place in places])) == []
+    places = [1, 1, 1, 2, 1, 1, 1, 3, 4, 1, 1, 1, 1, 5, 5, 5, 5, 5, 1, 6, 1, 1, 1]
+    is_speaker = np.equal(places, 1)
+    talk = filmed(places, np.where(is_speaker, 15, 4))
+    talk["dino"].values[is_speaker] = talk["dino"].values[0]  # the camera has not moved
+    assert boundaries(talk) == []
+
+
+def test_a_long_report_between_a_presenters_words_is_no_cutaway():
+    assert boundaries(filmed([1] * 4 + [2] * 9 + [1] * 4, 8)) == [32, 104]
 
 
 def test_a_heading_opens_its_part_of_a_talk_and_a_title_closes_a_scene():
@@ -136,7 +143,7 @@ def test_sums_over_ways_to_cut_agree_with_listing_them(seed):
     chances = np.exp(scores) / np.exp(scores).sum()
     np.testing.assert_allclose(cuttings.chances[1:-1], chances @ takes)
     assert cuttings.shortness() == pytest.approx(chances @ short)
-    best = ways[np.argmax(scores + 0.5 * takes.sum(axis=1))]
+    best = ways[np.argmax(scores + 0.85 * takes.sum(axis=1))]
     assert cuttings.best().tolist() == best.tolist()
 
     def match(way):

@@ -15,7 +15,8 @@ from adpipe.store.feature_rows import FeatureRows
 
 _REACH, _FADING = 10, 3.0  # shots on each side that can link across a cut; each counts for less
 _NEARBY = 8  # cuts on each side that say what is usual there
-_USUAL_LIKENESS, _SAME_SHOT = (-0.6, 0.4), 1.0
+_USUAL_LIKENESS, _SAME_PLACE, _SAME_SHOT = (-0.6, 0.4), 1.0, (1.5, 2.1)  # see `_likeness_across`
+_LONGEST_CUTAWAY_S = 30.0
 _PACES_S = 3.0, 10.0  # a shot is held if it outlasts those nearby, taken to be within these
 
 _BLACK, _SAME_COLOUR, _CHANGED = 24, 8, 12  # of 255
@@ -56,7 +57,7 @@ def _at_cuts(pieces: Pieces, colours: FeatureRows) -> dict[str, np.ndarray]:
     shown = np.flatnonzero(~_titles(pieces, colours))
     across = _likeness_across(pieces, shown)
     # A heading opens its part of a talk. Any other title closes the scene before it.
-    has_title, resumes = np.diff(shown) > 1, across[:, 0, 0] > _SAME_SHOT
+    has_title, resumes = np.diff(shown) > 1, across[:, 0, 0] > _SAME_PLACE
     cut = np.where(resumes, shown[:-1], shown[1:] - 1)
     found = _new_place(across, pieces.dino[shown], pieces.lengths_s[shown]) | {
         "heading": has_title & resumes,
@@ -79,18 +80,24 @@ def _new_place(
         pairs = (before * by_step)[:, :, None] * (after * by_step)[:, None]
         return (pairs * values).sum(axis=(1, 2)) / pairs.sum(axis=(1, 2))
 
+    # Where the very same shot comes back, what lies between is a cutaway, however unlike it is.
+    side_s = [lengths_s.take(side, mode="clip") for side in sides]
+    since_s, until_s = (shots_s.cumsum(axis=1) - shots_s for shots_s in side_s)
+    is_soon = since_s[:, :, None] + until_s[:, None] <= _LONGEST_CUTAWAY_S
+    comes_back = np.interp((across * is_soon).max(axis=(1, 2)), _SAME_SHOT, [0, 1])
     # One cast and one style make all of a film's shots alike.
     across = across - _nearby_mean(mean(across, 1), 15).clip(*_USUAL_LIKENESS)[:, None, None]
     # Near the best match: one shot that comes back holds a scene together.
     apart = (1.3 - np.log(mean(np.exp(4 * across), fading)) / 4).clip(0, 2)
     pace_s = np.exp(_nearby_mean(np.log(lengths_s), _NEARBY)[1:]).clip(*_PACES_S)
-    return {
-        "cut": (0.8 - across[:, 0, 0]).clip(0, 2.5),
+    cues = {
+        "cut": (0.8 - across[:, 0, 0]).clip(0, 2.5) * (0.4 + apart).clip(max=1),
         "apart": apart,
         "stands out": (apart - _nearby_mean(apart, _NEARBY)).clip(0),
         "held": apart * np.log(np.maximum(lengths_s[:-1], lengths_s[1:]) / pace_s).clip(0, 2.3),
         "drift": _drift(looks, sides, (before * fading, after * fading)),
     }
+    return {name: cue * (1 - comes_back) for name, cue in cues.items()}
 
 
 def _drift(

@@ -19,13 +19,13 @@ from adpipe.store.feature_rows import FeatureRows
 
 # `python -m benchmarks.programmes` prints these. A model trained on programmes has its own.
 WEIGHTS = {
-    "bias": -5.77, "short": -0.81, "cut": 1.7, "apart": 1.02, "stands out": 1.21, "held": 1.55,
-    "drift": 0.95, "heading": 5.88, "pause": 2.17, "beside a title": 1.18, "slide": 6.8,
-    "subject": 4.04,
+    "bias": -5.2, "short": -0.83, "cut": 1.71, "apart": 0.58, "stands out": 0.89, "held": 1.55,
+    "drift": 1.2, "heading": 5.63, "pause": 2.25, "beside a title": 1.11, "slide": 6.66,
+    "subject": 3.89,
 }  # fmt: skip
 LEARNED = "programme_weights"  # their name in such a model's card
 _LONG_S = 30.0  # a scene that is shorter has a cost
-_BOLDNESS = 0.5  # a guess raises F1 before its chance is a half
+_BOLDNESS = 0.85  # a guess raises F1 when its chance is over half of that F1: about 0.3
 _REAL_DOUBT = 0.1  # smaller chances would add up, and leave no long scene with any score
 _RIVALS = 16  # of each of a scene's ends, that count towards its score
 SHORT_VIDEO_S, _NEARLY_ALL = 65.0, 0.8  # either makes a whole video an ad
