@@ -7,9 +7,10 @@ FIRST = "0.1.0"  # it wrote no version into the tables
 # number when better code gives other values of the same meaning, so that models go on working.
 # What is made from a feature follows it. A released line never changes.
 REVISIONS: dict[str, dict[str, int]] = {
-    "0.2.0": dict.fromkeys(
-        ("probe", "shots", "colours", "frames", "transcript", "scenes", "sponsors"), 2
-    ),
+    "0.2.0": {
+        **dict.fromkeys(("probe", "colours", "frames", "transcript", "scenes", "sponsors"), 2),
+        "shots": 3,
+    },
     FIRST: {},
 }
 

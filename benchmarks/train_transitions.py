@@ -3,39 +3,45 @@
     python -m benchmarks.train_transitions DATA [--work DIR]
 
 DATA holds ads/ and programmes/. It learns from two ads in three: `shot_accuracy` has the rest.
-blends.csv marks those videos' own gradual transitions, model-labelled from contact sheets.
+shot_marks.csv has those videos' own transitions, model-labelled from contact strips.
 """
 
 import argparse
-import csv
 import tempfile
-from fractions import Fraction
 from pathlib import Path
 
-import av
 import cv2
 import numpy as np
 import safetensors.numpy
 import torch
 from torch import nn
 
-from adpipe.media.transitions import DILATIONS, GLANCE_SIZE, WEIGHTS_FILE, Stepper, find_cues
-from benchmarks.shot_accuracy import TRANSITIONS, glances, split_ads, unbroken_runs
+from adpipe.media.cues import GLANCE_SIZE, Stepper, find_cues
+from adpipe.media.transitions import DILATIONS, WEIGHTS_FILE
+from benchmarks.shot_accuracy import TRANSITIONS, marks_of, pictures_of, split_ads, xfade
 
-EDITS, STEPS, WIDTH, EPOCHS = 5000, 160, 48, 28
-CUT, BLEND, UNSURE = 1, 2, 3
+EDITS, STEPS, WIDTH, EPOCHS = 9000, 160, 64, 22
+CUT, BLEND, MIDDLE, UNSURE = 1, 2, 3, 4
+
+
+def gradual_labels(count):
+    is_middle = np.abs(np.arange(count) - (count - 1) / 2) <= max(count / 4, 1.5)
+    return np.where(is_middle, MIDDLE, BLEND).tolist()
 
 
 def own_labels(path, pictures):
     """Each frame's label in the video as it is."""
     labels = np.zeros(len(pictures), int)
-    labels[[first for first, _ in unbroken_runs(pictures)]] = UNSURE
-    with Path(__file__).with_name("blends.csv").open() as file:
-        for row in csv.DictReader(file):
-            if row["video"] == path.stem:
-                first, last = int(row["first_frame"]), int(row["last_frame"])
-                labels[max(first - 3, 0) : last + 4] = UNSURE
-                labels[first + 4 : last - 3] = BLEND if row["kind"] == "transition" else UNSURE
+    for first, last, kind in marks_of(path):
+        if kind != "cut":
+            labels[max(first - 3, 0) : last + 4] = UNSURE
+        if kind == "gradual":
+            frames = pictures[max(first - 2, 0) : last + 3].astype(int)
+            jumps = np.abs(np.diff(frames, axis=0)).mean(axis=(1, 2, 3))
+            if jumps.max() < 3 * np.median(jumps) + 8:  # or it is a fade that ends in a cut
+                third = (last - first) // 3
+                labels[first + third : last + 1 - third] = MIDDLE
+    labels[[first for first, _, kind in marks_of(path) if kind == "cut"]] = CUT
     return labels
 
 
@@ -46,7 +52,7 @@ class Editor:
         self.rng = np.random.default_rng(seed)
         self.originals, self.videos = [], []
         for path in paths:
-            pictures = glances(path, work)
+            pictures = pictures_of(path, GLANCE_SIZE, "POINT", work)
             labels = own_labels(path, pictures)
             runs = np.flatnonzero(np.diff(labels == 0, prepend=False, append=False)).reshape(-1, 2)
             copies = round((len(pictures) / 800) ** 0.5)
@@ -73,50 +79,57 @@ class Editor:
         return items[self.rng.integers(len(items))]
 
     def edit(self):
-        """Cues (STEPS, cues) and targets (STEPS, 2)."""
-        rng, fps = self.rng, self.pick([24, 25, 30, 30])
-        if self.chance(0.28):
+        """Cues (STEPS, cues) and targets (STEPS, 3)."""
+        rng, fps = self.rng, self.pick([24, 25, 30, 30] * 3 + [50])
+        if self.chance(0.33):
             return self.seen(*self.unedited(fps), fps)
-        video, is_mixed, pace_s = self.pick(self.videos), self.chance(0.4), self.pick([0.5, 1.5, 4])
+        video, is_mixed = self.pick(self.videos), self.chance(0.4)
+        pace_s, cuts = self.pick([0.15, 0.5, 1, 2, 4]), self.pick([0.15, 0.5, 0.9])
         frames, labels, tail, overlap = [], [], [], 0
         while len(frames) < (STEPS / 12 + 0.5) * fps:
-            next_overlap = 0 if self.chance(0.45) else round(0.08 * 28 ** rng.random() * fps)
-            clear = round((0.2 + rng.exponential(pace_s)) * fps)
+            length_s = np.clip(rng.lognormal(self.pick([-1.5, -0.4, -0.4, -0.4]), 0.75), 0.1, 3)
+            next_overlap = 0 if self.chance(cuts) else round(length_s * fps)
+            least = 1 if min(overlap, next_overlap) > 10 else 5 if overlap or next_overlap else 3
+            clear = least + round(rng.exponential(pace_s) * fps)
             count = overlap + clear + next_overlap
             shot = self.shot(self.pick(self.videos) if is_mixed else video, count)
             while frames and not differ([frames[-1], *tail], shot[: overlap + 1]):
                 shot = self.shot(self.pick(self.videos), count)
-            frames += self.transition(tail, shot[:overlap]) if overlap else []
-            labels += [BLEND] * (len(frames) - len(labels))
-            if frames and not overlap and self.chance(0.15):  # as a change of frame rate leaves
-                share = rng.uniform(0.1, 0.45)
+            if overlap:
+                blends, marks = self.transition(tail, shot[:overlap])
+                frames, labels = frames + blends, labels + marks
+            elif frames and self.chance(0.15):  # as a change of frame rate leaves
+                share = rng.uniform(0.1, 0.5)
+                if self.chance(0.5):
+                    frames[-1] = cv2.addWeighted(shot[0], share, frames[-1], 1 - share, 0)
+                    share = 0
                 shot[0] = cv2.addWeighted(frames[-1], share, shot[0], 1 - share, 0)
             labels += [CUT if frames and not overlap else 0] + [0] * (clear - 1)
-            frames += self.disturbed(shot[overlap : overlap + clear])
+            frames += shot[overlap : overlap + clear]
             tail, overlap = shot[overlap + clear :], next_overlap
         return self.seen(self.graded(self.flashed(frames)), np.array(labels), fps)
 
     def unedited(self, fps):
         pictures, labels = self.pick(self.originals)
-        speed, count = self.pick([1, 1, 2, 3]), round((STEPS / 12 + 0.5) * fps)
-        numbers = there_and_back(np.arange(count) * speed, len(pictures), self.rng)
-        frames = self.moved(list(pictures[numbers]))
-        nearby = np.maximum.reduce([np.roll(labels, k) for k in range(1 - speed, speed)])
-        # Played backwards, a cut comes a frame later.
-        nearby[np.roll(nearby, -1) == UNSURE] = UNSURE
-        return self.graded(self.flashed(frames)), nearby[numbers]
+        speed, count = self.pick([0.8, 1, 1, 1, 2, 3]), round((STEPS / 12 + 0.5) * fps)
+        numbers = there_and_back((np.arange(count) * speed).astype(int), len(pictures), self.rng)
+        shown = np.where(labels == CUT, 0, labels)[numbers]
+        for kind in (UNSURE, CUT):
+            shown[1:][np.diff(np.cumsum(labels == kind)[numbers]) != 0] = kind
+        frames = list(pictures[numbers])
+        return self.graded(self.flashed(self.moved(frames)) if self.chance(0.6) else frames), shown
 
     def shot(self, shots, count):
         """Played forwards and back for as long as is needed, at any speed."""
-        rng, lengths = self.rng, np.array([min(len(shot), 2 * count) for shot in shots]) ** 2
+        rng, lengths = self.rng, np.array([min(len(shot), 2 * count) for shot in shots]) ** 1.5
         source = shots[rng.choice(len(shots), p=lengths / lengths.sum())]
-        speed = self.pick([0, 0.5, 1, 1, 1, 1, 1, 1, 2, 2, 3])
+        speed = self.pick([0, 0.5, 0.8, 1, 1, 1, 1, 1, 1, 2, 2, 3])
         held = self.pick([1] * 12 + [2, 2, 3, 6]) if speed < 2 else 1
         times = np.arange(count) // held * held * speed
         if count > 30 and self.chance(0.3):
             times = times + self.burst(count) * min(len(source) / 2, rng.uniform(20, 90))
-        numbers = times.astype(int)
-        return self.moved(list(source[there_and_back(numbers, len(source), rng)]))
+        frames = list(source[there_and_back(times.astype(int), len(source), rng)])
+        return self.disturbed(self.moved(frames))
 
     def moved(self, frames):
         """By a moving camera, or behind something that passes."""
@@ -138,7 +151,9 @@ class Editor:
             shaken = np.cumsum(pushes, axis=0) * force * smooth**0.5
             drifting = np.arange(count)[:, None] * rng.normal(0, 0.15, 3)
             swung = self.burst(count)[:, None] * rng.normal(0, 30, 3)
-            path = self.pick([shaken, drifting, swung])
+            zooming = self.burst(count)[:, None] * [0, 0, rng.uniform(30, 200)]
+            path = self.pick([shaken, shaken, drifting, swung, swung, zooming])
+            path = path[:: self.pick([1, -1])] + np.array([0, 0, self.pick([0, 0, 30])])
             sampling = self.pick([cv2.INTER_NEAREST, cv2.INTER_LINEAR])
             for number, (x, y, zoom) in enumerate(path):
                 move = cv2.getRotationMatrix2D((48, 27), 0, 1 + abs(zoom) / 80)
@@ -150,7 +165,7 @@ class Editor:
 
     def flashed(self, frames):
         rng = self.rng
-        for start in rng.integers(4, len(frames) - 8, self.pick([0, 0, 0, 1, 2, 4, 12])):
+        for start in rng.integers(4, len(frames) - 8, self.pick([0, 0, 0, 0, 1, 2, 4, 12])):
             gain, lift = rng.uniform(1, 2.5), self.pick([0, 0, 30, 60, 120, 180, 255])
             fading = self.pick([1, 1, 0.6])
             for age in range(self.pick([1, 1, 1, 2, 2, 3, 4, 5])):
@@ -163,16 +178,26 @@ class Editor:
         rng, count = self.rng, len(frames)
         if count < 16:
             return frames
-        if self.chance(0.12):
-            gains = rng.uniform(0.55, 1.6) ** self.ramp(count)
-            frames = [lit(frame, gain, 0) for frame, gain in zip(frames, gains, strict=True)]
-        elif self.chance(0.2):
-            x, y, width, height = rng.integers([0, 0, 15, 4], [50, 45, 80, 17])
-            box, colour = np.s_[y : y + height, x : x + width], rng.integers(256, size=3)
-            for number, share in enumerate(self.ramp(count)):
-                frames[number] = frames[number].copy()
-                frames[number][box] = frames[number][box] * (1 - share) + colour * share
-        return frames
+        if self.chance(0.1):
+            gains = rng.uniform(0.5, 1.7) ** self.ramp(count)
+            return [lit(frame, gain, 0) for frame, gain in zip(frames, gains, strict=True)]
+        if self.chance(0.75):
+            return frames
+        mask, colour = np.zeros((54, 96), np.uint8), rng.integers(256, size=3)
+        x, y, width, height = rng.integers([0, 0, 15, 4], [50, 45, 80, 17]).tolist()
+        match self.pick(["box", "title", "glow"]):
+            case "box":
+                mask[y : y + height, x : x + width] = 255
+            case "title":
+                cv2.putText(mask, str(rng.integers(10**6)), (x // 3, y + 9), 0, width / 90, 255, 2)
+            case "glow":
+                cv2.circle(mask, (x + 23, y), height * 2, int(rng.integers(100, 220)), -1)
+                mask, colour = cv2.blur(mask, (25, 25)), colour // 3 + 170
+        ink, cover = np.full_like(frames[0], colour), mask.astype(np.float32) / 255
+        return [
+            cv2.blendLinear(frame, ink, 1 - cover * share, cover * share) if share else frame
+            for frame, share in zip(frames, self.ramp(count).tolist(), strict=True)
+        ]
 
     def burst(self, count):
         """From 0 to 1, smoothly, within a second or two."""
@@ -186,27 +211,51 @@ class Editor:
         return (np.minimum(times - rise, fall - times) * slope).clip(0, 1)
 
     def transition(self, old, new):
+        """Its frames, and their labels."""
         shares = (np.arange(len(old)) + 1) / (len(old) + 1)
         if self.chance(0.3):
             shares = shares**2 * (3 - 2 * shares)
         if self.chance(0.5):
-            pairs = zip(old, new, shares, strict=True)
-            return [cv2.addWeighted(a, 1 - share, b, share, 0) for a, b, share in pairs]
-        if self.chance(0.25):
-            level, middle = self.pick([0, 0, 255]), self.pick([0.02, 0.3, 0.5, 0.5, 0.7, 0.98])
-            shown = np.maximum(1 - shares / middle, (shares - middle) / (1 - middle))
-            sides = [a if s < middle else b for a, b, s in zip(old, new, shares, strict=True)]
-            frames = [lit(f, s, level * (1 - s)) for f, s in zip(sides, shown, strict=True)]
-            pause, at = self.pick([0, 0, 0, 3, 8, 20]), int((shares < middle).sum())
-            return frames[:at] + [np.full_like(old[0], level)] * pause + frames[at:]
-        return xfade(old, new, self.pick(TRANSITIONS))
+            # Film and some editors mix light, not code values, so the middle is brighter.
+            glows = 1 + self.pick([0, 0, 0, 0, 0.6, 1.5]) * shares * (1 - shares)
+            weights = zip(old, glows * (1 - shares), new, glows * shares, strict=True)
+            return [cv2.addWeighted(*mix, 0) for mix in weights], gradual_labels(len(old))
+        if self.chance(0.35):
+            return self.fade(old, new, shares)
+        return xfade(old, new, self.pick(TRANSITIONS)), gradual_labels(len(old))
+
+    def fade(self, old, new, shares):
+        """Through black or white. If one side is a cut, that is the boundary."""
+        level, turn = self.pick([0, 0, 0, 8, 255]), self.pick([0.001, 0.3, 0.5, 0.5, 0.7, 0.999])
+        shown = np.maximum(1 - shares / turn, (shares - turn) / (1 - turn))
+        shown **= self.pick([0.6, 1, 1, 2])
+        at, pause = int((shares < turn).sum()), self.pick([0, 0, 1, 1, 3, 8, 20])
+        frames = [
+            lit(f, s, level * (1 - s)) for f, s in zip(old[:at] + new[at:], shown, strict=True)
+        ]
+        frames[at:at] = [np.full_like(old[0], level)] * pause
+        if at == 0:
+            return frames, [CUT] + [BLEND] * (len(frames) - 1)
+        if at == len(old):
+            return [*frames, new[-1]], [BLEND] * len(frames) + [CUT]
+        return frames, gradual_labels(len(frames))
 
     def graded(self, frames):
-        """The whole edit dim, grey, or inside a frame that stays."""
+        """The whole edit dim, grey, soft, worn like old film, or inside a frame that stays."""
         if self.chance(0.25):
             colour, gain = self.pick([0, 0.4, 1]), self.rng.uniform(0.25, 1)
             mix = (np.eye(3) * colour + (1 - colour) / 3) * gain
+            mix *= self.rng.uniform(0.75, 1.1, (3, 1))
             frames = [cv2.transform(frame, mix) for frame in frames]
+        if self.chance(0.1):
+            frames = [cv2.GaussianBlur(frame, (3, 3), 0) for frame in frames]
+        if self.chance(0.08):
+            grains = self.rng.integers(0, self.pick([4, 12, 24]), (20, 54, 96, 1), np.uint8)
+            grains, flicker = grains.repeat(3, axis=3), self.rng.uniform(0.01, 0.1)
+            frames = [
+                cv2.addWeighted(frame, self.rng.normal(0.9, flicker), self.pick(grains), 1, 0)
+                for frame in frames
+            ]
         if self.chance(0.18):
             x, y = self.rng.integers(0, [self.pick([1, 30]), 12])
             framed = np.repeat(self.pick(frames)[None] * self.pick([0, 1, 1]), len(frames), axis=0)
@@ -221,13 +270,17 @@ class Editor:
             steps += stepper.push(number / fps, frames[number], None)
         steps = steps[:STEPS]
         numbers = np.array([round(step.start_s * fps) for step in steps])
-        is_cut = np.diff(np.cumsum(labels == CUT)[numbers], prepend=0) > 0
-        targets = np.column_stack([is_cut, labels[numbers] == BLEND]).astype(np.float32)
+        is_cut, is_unsure, has_middle = (
+            np.diff(np.cumsum(labels == kind)[numbers], prepend=0) > 0
+            for kind in (CUT, UNSURE, MIDDLE)
+        )
         # A cut between two moments of one still shot cannot be seen.
-        targets[np.array([max(step.jumps, default=(0,))[0] < 3 for step in steps]), 0] = 0
-        is_unsure = np.diff(np.cumsum(labels == UNSURE)[numbers], prepend=0) > 0
-        targets[is_unsure] = np.nan
-        return find_cues(steps).inputs, targets
+        is_cut &= np.array([step.jump.size >= 3 for step in steps])
+        is_blend, is_middle = np.isin(labels[numbers], [BLEND, MIDDLE]), labels[numbers] == MIDDLE
+        is_middle |= has_middle & ~np.roll(is_middle, 1)  # it fell between two steps
+        targets = np.column_stack([is_cut, is_blend, is_middle]).astype(np.float32)
+        targets[is_unsure | (labels[numbers] == UNSURE)] = np.nan
+        return find_cues(steps, slice(None)), targets
 
 
 def there_and_back(numbers, count, rng):
@@ -237,7 +290,7 @@ def there_and_back(numbers, count, rng):
 
 def differ(old, new):
     """Enough for a viewer to see the join. A cut needs less than a transition."""
-    least = 16 if len(old) > 1 else 7
+    least = 13 if len(old) > 1 else 7
     return all(cv2.norm(old[n], new[n], cv2.NORM_L1) / old[n].size > least for n in (0, -1))
 
 
@@ -245,35 +298,15 @@ def lit(frame, gain, lift):
     return cv2.convertScaleAbs(frame, None, gain, lift)
 
 
-def xfade(old, new, name):
-    graph, tick, blends = av.filter.Graph(), Fraction(1, 25), []
-    graph.threads = 1
-    form = "video_size={}x{}:pix_fmt=gbrp:time_base=1/25:frame_rate=25".format(*GLANCE_SIZE)
-    sources = [graph.add("buffer", form) for _ in range(2)]
-    mixer = graph.add("xfade", f"transition={name}:duration={(len(old) + 1) / 25}:offset=0")
-    for number, source in enumerate(sources):
-        source.link_to(mixer, 0, number)
-    mixer.link_to(sink := graph.add("buffersink"))
-    graph.configure()
-    for source, frames in zip(sources, (old, new), strict=True):
-        for number, picture in enumerate([frames[0], *frames, frames[-1]]):
-            frame = av.VideoFrame.from_ndarray(picture, "gbrp")
-            frame.pts, frame.time_base = number, tick
-            source.push(frame)
-    for _ in range(len(old) + 1):
-        blends.append(np.ascontiguousarray(sink.pull().to_ndarray()))
-    return blends[1:]
-
-
 class Network(nn.ModuleDict):
-    """cues (edits, steps, cues) -> logits (edits, steps, 2), as `transition_chances` runs it."""
+    """cues (edits, steps, cues) -> logits (edits, steps, 3), as `media/transitions.py` runs it."""
 
     def __init__(self, cues):
         layers = {
             str(number): nn.Conv1d(WIDTH, WIDTH, 3, padding=dilation, dilation=dilation)
             for number, dilation in enumerate(DILATIONS)
         }
-        super().__init__({"in": nn.Conv1d(cues, WIDTH, 1), "out": nn.Conv1d(WIDTH, 2, 1), **layers})
+        super().__init__({"in": nn.Conv1d(cues, WIDTH, 1), "out": nn.Conv1d(WIDTH, 3, 1), **layers})
 
     def forward(self, cues):
         hidden = self["in"](cues.transpose(1, 2)).relu()
@@ -293,7 +326,7 @@ def fit(cues, targets):
             losses = nn.functional.binary_cross_entropy_with_logits(
                 network(cues[batch]), targets[batch].nan_to_num(), reduction="none"
             )
-            loss = (losses * targets[batch].isfinite() * torch.tensor([4, 1])).mean()
+            loss = (losses * targets[batch].isfinite() * torch.tensor([4, 0.5, 1])).mean()
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()

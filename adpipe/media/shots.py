@@ -5,15 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from adpipe.media.cues import GLANCE_SIZE, Stepper
 from adpipe.media.frames import Frame, Look, Scaler
-from adpipe.media.transitions import GLANCE_SIZE, Step, Stepper, are_alike, transition_chances
+from adpipe.media.transitions import Judge, Verdict
 
-_CUT, _BLEND = 0.5, 0.3  # chances
-# A run of blends must reach this. A brief transition shows in too few steps to be as sure.
-_SURE, _SURE_IF_BRIEF, _BRIEF_STEPS = 0.9, 0.7, 3
-_CONTEXT, _BLOCK = 24, 48  # steps on each side of those that are judged together
-_LONGEST_BLEND = 60  # steps
-_SHORTEST_SHOT = 2  # steps that are not blends
+_CUT, _BLEND, _MIDDLE = 0.5, 0.3, 0.15  # chances
+# A middle must reach the first. A brief one may lie in any of its steps, so their sum counts.
+_SURE, _SURE_IF_BRIEF, _BRIEF_STEPS = 0.7, 0.7, 2
+_VALLEY = 0.3  # of the peak before it: there one transition ends, and the next may begin
+_LONGEST_MIDDLE = 40  # steps
+_SHORTEST_S = 0.06
+_BLANK_STEPS = 4  # fewer steps of black or white are part of a transition
 _LARGE_PICTURE = 1920 * 1088
 
 
@@ -33,16 +35,14 @@ class OpenShot:
         self.start_s = start_s
         self._kept: list[Frame] = []
         self._spacing_s = 0.0
-        self._steps = 0
         self._last: Frame
 
     @property
-    def is_a_shot(self) -> bool:
-        return self._steps >= _SHORTEST_SHOT and bool(self._kept)
+    def has_frames(self) -> bool:
+        return bool(self._kept)
 
-    def push(self, frame: Frame | None) -> None:
-        self._steps += 1
-        if frame is None or (self._kept and frame is self._last):
+    def push(self, frame: Frame) -> None:
+        if self._kept and frame is self._last:
             return
         self._last, kept = frame, self._kept
         if not kept or frame.start_s >= kept[0].start_s + len(kept) * self._spacing_s:
@@ -61,21 +61,24 @@ class OpenShot:
 class ShotFinder:
     """Shots tile the picture from 0, and each begins exactly at a source frame.
 
-    A gradual transition is parted in its middle, and none of its frames is a keyframe.
+    A gradual transition is parted in its middle. Its frames are not keyframes, unless a shot
+    has no others.
     """
 
     def __init__(self, look: Look) -> None:
         self._glance = Scaler(*GLANCE_SIZE, look, "POINT")
-        self._stepper = Stepper()
-        self._steps: list[Step] = []
-        self._judged = 0  # of `_steps`; they stay as context
-        self._blends: list[tuple[Step, float]] = []
-        # A shot is finished only when the next has proved to be one.
-        self._previous: OpenShot | None = None
-        self._shot = OpenShot(0.0)
-        self._began_at_a_cut = False
+        self._stepper, self._judge = Stepper(), Judge()
+        self._steps = 0
         self._last: Frame | None = None
-        self._before_blends: Step | None = None
+        self._middle: list[Verdict] = []  # of what may prove to be a gradual transition
+        # A shot is finished only when the next has proved to be one.
+        self._previous: DetectedShot | None = None
+        self._begin(0.0, at_a_cut=False)
+
+    def _begin(self, start_s: float, at_a_cut: bool) -> None:
+        self._shot, self._began_at_a_cut = OpenShot(start_s), at_a_cut
+        self._clearest: tuple[float, Frame] | None = None  # the least blended of its blends
+        self._blanks = 0
 
     def push(self, frame: Frame) -> Iterator[DetectedShot]:
         self._last = frame
@@ -85,10 +88,16 @@ class ShotFinder:
         if (last := self._last) is None:
             return
         yield from self._step(last.end_s, last)
-        yield from self._judge(len(self._steps))
-        yield from self._end_blends(self._steps[-1])
-        if shot := self._shot if self._shot.is_a_shot else self._previous:
-            yield shot.close(last.end_s)
+        for verdict in self._judge.finish():
+            yield from self._follow(verdict)
+        yield from self._end_middle()
+        is_a_shot = self._shot.has_frames and last.end_s - self._shot.start_s > _SHORTEST_S
+        if is_a_shot and self._previous:
+            yield self._previous._replace(end_s=self._shot.start_s)
+        if is_a_shot:
+            yield self._shot.close(last.end_s)
+        elif self._previous:
+            yield self._previous._replace(end_s=last.end_s)
         else:
             yield DetectedShot(0.0, last.end_s, (last, last, last))
 
@@ -96,52 +105,68 @@ class ShotFinder:
         # Frames wait for seconds to be judged, so of large ones only some are held.
         stride = min(max(round(frame.image.width * frame.image.height / 1e6), 1), 4)
         for step in self._stepper.push(start_s, self._glance(frame), frame):
-            self._steps.append(step._replace(frame=None) if len(self._steps) % stride else step)
-        if len(self._steps) >= self._judged + _BLOCK + _CONTEXT:
-            after = self._judged + _BLOCK
-            yield from self._judge(after)
-            context = [step._replace(frame=None) for step in self._steps[after - _CONTEXT : after]]
-            self._steps, self._judged = context + self._steps[after:], _CONTEXT
+            held = step._replace(frame=None) if self._steps % stride else step
+            self._steps += 1
+            for verdict in self._judge.push(held):
+                yield from self._follow(verdict)
 
-    def _judge(self, after: int) -> Iterator[DetectedShot]:
-        chances = transition_chances(self._steps).tolist()
-        for number in range(self._judged, after):
-            step, (cut, blend) = self._steps[number], chances[number]
-            is_cut = cut >= _CUT and step.jumps
-            if is_cut or blend < _BLEND or len(self._blends) == _LONGEST_BLEND:
-                yield from self._end_blends(step)
-            if is_cut:
-                self._part(max(step.jumps)[1], is_cut=True)
-            if blend >= _BLEND:
-                self._blends.append((step, blend))
-            else:
-                self._before_blends = step
-                yield from self._extend(step)
-
-    def _end_blends(self, after: Step) -> Iterator[DetectedShot]:
-        if not self._blends:
+    def _follow(self, verdict: Verdict) -> Iterator[DetectedShot]:
+        is_cut = verdict.cut >= _CUT
+        peak = max((earlier.either for earlier in self._middle), default=0)
+        goes_on = verdict.either >= max(_MIDDLE, _VALLEY * peak)
+        if goes_on and not is_cut and len(self._middle) < _LONGEST_MIDDLE:
+            self._middle.append(verdict)
             return
-        blends, self._blends = self._blends, []
-        chances = np.array([chance for _, chance in blends])
-        before = self._before_blends
-        is_sure = chances.max() >= (_SURE_IF_BRIEF if len(blends) <= _BRIEF_STEPS else _SURE)
-        if is_sure and not (before and are_alike(before, after)):
-            middle = np.searchsorted(chances.cumsum(), chances.sum() / 2)
-            self._part(blends[middle][0].start_s, is_cut=False)
+        yield from self._end_middle()
+        if is_cut:
+            yield from self._part(verdict.step.jump.start_s, is_cut=True)
+        self._extend(verdict)
+
+    def _end_middle(self) -> Iterator[DetectedShot]:
+        verdicts, self._middle = self._middle, []
+        if not verdicts:
+            return
+        chances = np.array([verdict.either for verdict in verdicts])
+        is_brief = len(chances) <= _BRIEF_STEPS
+        if chances.max() >= _SURE or (is_brief and chances.sum() >= _SURE_IF_BRIEF):
+            if is_brief:
+                start_s = max((v.step.jump.size, v.step.jump.start_s) for v in verdicts)[1]
+            else:
+                start_s = verdicts[
+                    np.searchsorted(chances.cumsum(), chances.sum() / 2)
+                ].step.start_s
+            yield from self._part(start_s, is_cut=False)
         else:
-            for step, _ in blends:
-                yield from self._extend(step)
+            for verdict in verdicts:
+                self._extend(verdict)
 
-    def _part(self, start_s: float, is_cut: bool) -> None:
+    def _extend(self, verdict: Verdict) -> None:
+        step = verdict.step
+        if not self._shot.has_frames and _is_blank(step.picture):
+            self._blanks += 1
+            if self._blanks < _BLANK_STEPS:
+                return
+        if step.frame is None:
+            return
+        if verdict.blend < _BLEND:
+            self._shot.push(step.frame)
+        elif self._clearest is None or verdict.blend < self._clearest[0]:
+            self._clearest = verdict.blend, step.frame
+
+    def _part(self, start_s: float, is_cut: bool) -> Iterator[DetectedShot]:
         """Transitions with no shot between them are one, at the cut if there is one."""
-        if self._shot.is_a_shot:
-            self._previous = self._shot
-        elif self._previous is None or self._began_at_a_cut or not is_cut:
-            start_s, is_cut = self._shot.start_s, self._began_at_a_cut
-        self._shot, self._began_at_a_cut = OpenShot(start_s), is_cut
+        shot, previous = self._shot, self._previous
+        is_in_a_fade = self._blanks and not (self._began_at_a_cut and is_cut)
+        if previous and self._clearest and not shot.has_frames and not is_in_a_fade:
+            shot.push(self._clearest[1])
+        if shot.has_frames and start_s - shot.start_s > _SHORTEST_S:
+            if previous:
+                yield previous._replace(end_s=shot.start_s)
+            self._previous = shot.close(start_s)
+        elif previous is None or self._began_at_a_cut or not is_cut:
+            start_s, is_cut = shot.start_s, self._began_at_a_cut
+        self._begin(start_s, is_cut)
 
-    def _extend(self, step: Step) -> Iterator[DetectedShot]:
-        self._shot.push(step.frame)
-        if self._previous and self._shot.is_a_shot:
-            yield self._previous.close(self._shot.start_s)
-            self._previous = None
+
+def _is_blank(picture: np.ndarray) -> bool:
+    return picture.max() < 24 or picture.min() > 231
