@@ -52,6 +52,13 @@ def footage(places, shot_s=2.0, seed=0):
     }
 
 
+def showing(features, shots, phrase):
+    """Makes these shots match a phrase well. They keep their look and colours."""
+    usual = starter_weights()["tagger/inputs.centre"][:768]
+    features["siglip"].values[shots] = unit(usual + 0.35 * phrase)
+    return features
+
+
 def stored_example(store, name, features, truth):
     refs = {feature: FeatureRef(name, feature, "0") for feature in features}
     for feature, rows in features.items():

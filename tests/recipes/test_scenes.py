@@ -65,6 +65,12 @@ def test_known_tags_carry_on_from_the_initial_model_in_any_order_and_language(st
     )
 
 
+def test_a_model_cannot_be_trained_further_as_another_version(store, starter):
+    first = replace(starter, settings=SceneSettings(version=1))
+    with pytest.raises(InputError, match="`version`"):
+        trained(store, tagged_examples(store, 1, TAGS), TAGS, first)
+
+
 def test_tags_without_times_need_a_model_to_start_from(store, starter):
     examples = [
         replace(example, truth=VideoTruth(tags=("sky",)))
@@ -96,7 +102,7 @@ def test_time_that_the_truth_leaves_out_may_be_tiled_in_any_way():
 
 def test_the_tiling_loss_has_the_slope_that_it_claims_and_ignores_padding(store):
     prior = unprefixed("scorer", starter_weights())
-    objective = TilingObjective(concepts(), prior, np.zeros(1))
+    objective = TilingObjective(concepts(), 2, prior, np.zeros(1))
     items = [next(objective.prepare(example)) for example in tagged_examples(store, 3, TAGS)]
     assert len(set(map(objective.length, items))) > 1
     network = objective.network()

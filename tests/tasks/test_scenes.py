@@ -19,7 +19,7 @@ from adpipe.store.models import starter_model
 from adpipe.store.tables import LOWEST_SCORE
 from adpipe.tasks.scenes import TASK
 from adpipe.tasks.scenes.labelling import SceneLabeller, SceneRows
-from tests.footage import footage
+from tests.footage import footage, showing, starter_weights
 
 STARTER = starter_model("scenes")
 
@@ -65,6 +65,18 @@ def test_quick_unlike_shots_are_one_montage_and_held_ones_are_scenes(label):
     assert ends_s(quick) == [6, 10.8, 16.8]
     assert "montage" in [tag.tag for tag in quick.tags if tag.segment_index == 1 and tag.selected]
     assert len(label(footage(places, [2] * 3 + [5] * 6 + [2] * 3)).segments) == 8
+
+
+def test_what_one_brief_shot_shows_counts_for_its_scene(label):
+    def chance(features):
+        rows = label(features)
+        assert len(rows.segments) == 1
+        return sum(tag.score for tag in rows.tags if tag.tag == "sky") / rows.segments[0].score
+
+    sky = starter_weights()["tagger/phrases"][STARTER.card.tags.index("sky")]
+    plain, with_sky = (footage([1] * 5, [2, 2, 0.4, 2, 2]) for _ in range(2))
+    showing(with_sky, [2], sky)
+    assert chance(with_sky) > 2 * chance(plain) + 0.02
 
 
 @given(st.lists(st.tuples(st.integers(0, 5), st.floats(0.04, 20)), min_size=1, max_size=12))

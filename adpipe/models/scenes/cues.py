@@ -4,11 +4,12 @@ Unlike shots need not be different scenes. Most cues here tell a new scene from 
 reverse shot or a montage.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from adpipe.models.scenes.phrases import Concepts
+from adpipe.models.scenes.phrases import KINDS, MATCH_SPREAD, Concepts
 from adpipe.models.scenes.pieces import (
     Pieces,
     across_edges,
@@ -19,11 +20,15 @@ from adpipe.models.scenes.pieces import (
     mean_across,
 )
 from adpipe.models.scenes.tiling import first_pieces
+from adpipe.store.feature_rows import FeatureRows
 
 LONGEST = 48  # pieces in a scene
 _LINK = 6  # pieces on each side of an edge that can hold a scene together across it
 _USUAL_S, _QUICK_S, _HELD_S = 1.5, 2.5, 2.9  # a shot's usual length; quick up to; held from
 _BREAK, _SAME_SHOT = 0.2, 2.2  # levels of the best match across an edge
+# A piece's log odds of being a card, from its match with one and its nearness to the end.
+_CARD_MATCH, _CARD_LATE, _CARD_BIAS = 1.3, 4.3, -5.0
+_LATE_S = 3.0
 
 
 class Cues(NamedTuple):
@@ -31,7 +36,12 @@ class Cues(NamedTuple):
     spans: np.ndarray  # (pieces, longest, cues), laid out as in `tiling`
 
 
-def find_cues(pieces: Pieces, concepts: Concepts) -> Cues:
+def pieces_to_cut(features: Mapping[str, FeatureRows], sliver_s: float, version: int) -> Pieces:
+    pieces = Pieces.of(features, sliver_s)
+    return pieces.without_black(features["colours"]) if version > 1 else pieces
+
+
+def find_cues(pieces: Pieces, concepts: Concepts, version: int) -> Cues:
     bands = likeness_bands(pieces, concepts, LONGEST + 1)
     overall = bands["overall"]
     breaks = np.nan_to_num(_under(best_across(overall, 3), _BREAK))
@@ -40,6 +50,8 @@ def find_cues(pieces: Pieces, concepts: Concepts) -> Cues:
     edges = [*_timing(pieces, doubt), *_montage(breaks, _quick(pieces.lengths_s))]
     for band in bands.values():
         edges += [best_across(band, 1), best_across(band, 4), mean_across(band, 2)]
+    if version > 1:
+        edges += _closing_cards(pieces, concepts)
     members = first_pieces(len(pieces), min(len(pieces), LONGEST)).clip(0)
     spans = [
         *_shape(members, pieces, doubt, concepts.card_chance(pieces.siglip)),
@@ -66,6 +78,20 @@ def _montage(breaks: np.ndarray, quick: np.ndarray) -> list[np.ndarray]:
     run_before = breaks * quick * np.roll(breaks, 1)
     run_after = breaks * next_quick * np.roll(breaks, -1)
     return [breaks, breaks * quick * next_quick, run_before + run_after, run_before * run_after]
+
+
+def _closing_cards(pieces: Pieces, concepts: Concepts) -> list[np.ndarray]:
+    """The chances that the closing cards begin at an edge, and that they have begun before it.
+
+    They are one scene however unlike, and a new one even over a place that was just shown.
+    """
+    match = concepts.kind_matches(pieces.siglip)[:, KINDS.index("card")] / MATCH_SPREAD
+    late = np.exp((pieces.edges_s[1:] - pieces.edges_s[-1]) / _LATE_S)
+    # Some ads look like a card throughout.
+    is_card = _CARD_MATCH * (match - np.median(match[-LONGEST:]) / 2) + _CARD_LATE * late
+    all_cards_from = np.append(np.cumsum(is_card[::-1] + _CARD_BIAS)[::-1], 0)
+    begins = np.exp(all_cards_from - np.logaddexp.reduce(all_cards_from))
+    return [np.append(begins[1:-1], 0), np.cumsum(begins[:-1])]
 
 
 def _shape(

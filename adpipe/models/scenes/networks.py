@@ -1,5 +1,6 @@
 """The model `scenes`: one network scores every run of pieces as a scene, and one tags scenes."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +14,18 @@ from adpipe.models.model import (
     with_weights,
 )
 from adpipe.models.scenes.phrases import MATCH_SPREAD, Concepts, pooled_matches
-from adpipe.models.scenes.pieces import Pieces, log_length
+from adpipe.models.scenes.pieces import SLIVER_S, Pieces, log_length
+from adpipe.store.feature_rows import FeatureRows
 
 # Gains around the hidden layer: it sees its inputs at full size, and speaks softly.
 _HIDDEN_IN, _HIDDEN_OUT = 4.0, 0.05
 
 _TRUST, _TRUST_SPREAD = 1.8, 0.5  # the prior on the weight of the zero-shot answer
 _CONTEXT_S = 30.0  # on each side of a scene: all of an ad
+_POOLING = 1.5  # a scene's log odds lie between the mean and the best of its shots'
+
+# The first release's models. They read no closing cards, and tag a scene from its mean embeddings.
+FIRST_VERSION = {"version": 1, "sliver_s": SLIVER_S, "programmes": False}
 
 
 class SceneSettings(RecipeSettings):
@@ -31,6 +37,8 @@ class SceneSettings(RecipeSettings):
     initial_firmness: PositiveFloat = 4.0  # and to what the model of --init has learned
     tag_threshold: float = Field(0.4, gt=0, lt=1)  # a scene's tags of this chance are selected
     programmes: bool = True  # if not, every video is cut as an ad is
+    sliver_s: float = Field(0.75, ge=0.3, le=1.5)  # no scene of an ad is shorter
+    version: int = Field(2, ge=1, le=2)
 
 
 class Standardise(nn.Module):
@@ -74,24 +82,30 @@ class SpanScorer(nn.Module):
 
 
 class SceneSummary(NamedTuple):
-    """A row a scene. All but `matches` are the tagger's inputs, in this order."""
+    """A row for each piece of each scene, or in version 1 for each scene."""
 
     siglip: np.ndarray
     dino: np.ndarray
     context: np.ndarray  # `siglip` of the video around it
     kinds: np.ndarray
-    form: np.ndarray  # its length, pace, variety, and place in the video
+    form: np.ndarray  # the scene's length, pace, variety, and place in the video
     matches: np.ndarray  # to each tag's phrases
+    shares: np.ndarray  # of its scene
+    sizes: np.ndarray  # (scenes,): how many rows each has
 
     @property
     def inputs(self) -> np.ndarray:
-        return np.hstack(self[:-1])
+        return np.hstack([self.siglip, self.dino, self.context, self.kinds, self.form])
+
+    def for_tagger(self) -> dict[str, np.ndarray]:
+        return {name: getattr(self, name) for name in ("inputs", "matches", "shares", "sizes")}
 
 
 class Tagger(nn.Module):
     """Starts from SigLIP2's zero-shot answer, and learns corrections to it.
 
-    inputs (scenes, width), matches (scenes, tags) -> logits (scenes, tags)
+    It judges each row, and then pools a scene's rows: a tag need hold for only a part of its scene.
+    inputs (rows, width), matches (rows, tags), shares (rows,), sizes -> logits (scenes, tags)
     """
 
     phrases: torch.Tensor
@@ -104,31 +118,52 @@ class Tagger(nn.Module):
         self.trust = nn.Parameter(torch.zeros(len(phrases)))
         self.bias = nn.Parameter(torch.zeros(len(phrases)))
 
-    def forward(self, inputs: torch.Tensor, matches: torch.Tensor) -> torch.Tensor:
+    def forward(self, scenes: Mapping[str, torch.Tensor]) -> torch.Tensor:
+        inputs, matches, sizes = scenes["inputs"], scenes["matches"], scenes["sizes"]
         usual = self.phrases @ self.inputs.centre[: self.phrases.shape[1]]
         zero_shot = (_TRUST + _TRUST_SPREAD * self.trust) * (matches - usual) / MATCH_SPREAD
-        return zero_shot + self.inputs(inputs) @ self.weight.T + self.bias
+        logits = zero_shot + self.inputs(inputs) @ self.weight.T + self.bias
+        odds = scenes["shares"][:, None] * (logits.double() / _POOLING).exp()
+        sums = odds.new_zeros(len(sizes), len(self.bias))
+        return _POOLING * sums.index_add(0, torch.repeat_interleave(sizes), odds).log().float()
+
+
+def pieces_to_tag(features: Mapping[str, FeatureRows], version: int) -> Pieces:
+    """A shot too brief to be a scene still shows something."""
+    return Pieces.of(features, 0 if version > 1 else SLIVER_S)
 
 
 def summarise(
-    pieces: Pieces, first: np.ndarray, last: np.ndarray, concepts: Concepts, phrases: np.ndarray
+    pieces: Pieces,
+    first: np.ndarray,
+    last: np.ndarray,
+    concepts: Concepts,
+    phrases: np.ndarray,
+    version: int,
 ) -> SceneSummary:
     """Of the scenes that run from each `first` piece to each `last`: one or more."""
-    weights = np.sqrt(pieces.lengths_s)
+    weights = np.sqrt(pieces.lengths_s.clip(1e-6))
     matches, kinds = pieces.siglip @ phrases.T, concepts.kind_matches(pieces.siglip)
     places = np.sqrt(concepts.place_chances(pieces.siglip))
-    rows = [
-        (
-            np.average(pieces.siglip[run], 0, weights[run]),
-            np.average(pieces.dino[run], 0, weights[run]),
-            _context(pieces, run),
-            pooled_matches(kinds[run], weights[run]),
-            _form(pieces, places, run),
-            pooled_matches(matches[run], weights[run]),
-        )
-        for run in map(slice, first.tolist(), (last + 1).tolist())
-    ]
-    return SceneSummary(*(np.array(column, np.float32) for column in zip(*rows, strict=True)))
+    rows, sizes = [], []
+    for run in map(slice, first.tolist(), (last + 1).tolist()):
+        context, form = _context(pieces, run), _form(pieces, places, run)
+        parts = [slice(n, n + 1) for n in range(run.start, run.stop)] if version > 1 else [run]
+        sizes.append(len(parts))
+        rows += [
+            (
+                np.average(pieces.siglip[part], 0, weights[part]),
+                np.average(pieces.dino[part], 0, weights[part]),
+                context,
+                pooled_matches(kinds[part], weights[part]),
+                form,
+                pooled_matches(matches[part], weights[part]),
+                weights[part].sum() / weights[run].sum(),
+            )
+            for part in parts
+        ]
+    columns = [np.array(column, np.float32) for column in zip(*rows, strict=True)]
+    return SceneSummary._make([*columns, np.array(sizes)])
 
 
 def _context(pieces: Pieces, run: slice) -> np.ndarray:

@@ -23,6 +23,8 @@ SLIVER_S = 0.6  # a shorter shot joins the neighbour that it is more like
 _TINT_STEPS = np.array([1.5, 4.5, 7.5, 10.5, 14.5, 19.5, 26.5, 35.5, 48.5])
 _BLACK = 20
 _LEAST_LIT = 0.15  # with less of the frame lit, the video is dark, not framed in black
+_EVEN = 12  # of 255: a black picture that varies more has words on it
+_MOSTLY = 0.8
 
 _NEARBY = 30  # pieces on each side that say what is usual in this part of a video
 _BLEND = {"look": 0.42, "tint": 0.54, "place": 0.22, "subject": 0.12}  # into "overall"
@@ -49,11 +51,11 @@ class Pieces:
         return FeatureRows(self.edges_s[:-1], self.edges_s[1:])
 
     @staticmethod
-    def of(features: Mapping[str, FeatureRows]) -> Pieces:
-        """The video has at least one shot."""
+    def of(features: Mapping[str, FeatureRows], sliver_s: float = SLIVER_S) -> Pieces:
+        """The video has at least one shot. With a `sliver_s` of 0, each shot is a piece."""
         shots = features["siglip"]
         looks = unit(features["dino"].values.sum(1, dtype=np.float32))
-        firsts = _first_shots(shots, np.vecdot(looks[:-1], looks[1:]))
+        firsts = _first_shots(shots, np.vecdot(looks[:-1], looks[1:]), sliver_s)
         lengths_s = shots.end_s - shots.start_s
         shot = [a + lengths_s[a:b].argmax() for a, b in pairwise([*firsts, len(shots)])]
         edges_s = np.append(shots.start_s[firsts], shots.end_s[-1])
@@ -64,18 +66,35 @@ class Pieces:
             tint=np.sqrt(_tint_shares(features["colours"], edges_s)),
         )
 
+    def without_black(self, colours: FeatureRows) -> Pieces:
+        """A black screen is unlike anything, yet no scene. It joins the piece before, if any."""
+        pixels = colours.values.reshape(len(colours), -1)
+        is_black = (pixels.max(axis=1) <= _BLACK) & (np.ptp(pixels, axis=1) < _EVEN)
+        steps = np.searchsorted(colours.start_s, self.edges_s)
+        black_steps = np.diff(np.cumsum([0, *is_black])[steps])
+        kept = np.flatnonzero(black_steps <= _MOSTLY * np.diff(steps))
+        if not len(kept):
+            kept = np.array([0])
+        edges_s = self.edges_s[[0, *kept[1:], -1]]
+        return Pieces(edges_s, self.siglip[kept], self.dino[kept], self.tint[kept])
+
+    def runs(self, edges_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The first and the last piece that show between each of these edges and the next."""
+        first = np.searchsorted(self.edges_s, edges_s[:-1], "right") - 1
+        return first, np.searchsorted(self.edges_s, edges_s[1:]) - 1
+
 
 def log_length(lengths_s: np.ndarray) -> np.ndarray:
     """Within the lengths that ads have, so that a long video's cues stay in the trained range."""
     return np.log(np.clip(lengths_s, 0.5, 30))
 
 
-def _first_shots(shots: FeatureRows, likeness: np.ndarray) -> list[int]:
+def _first_shots(shots: FeatureRows, likeness: np.ndarray, sliver_s: float) -> list[int]:
     """Cuts are taken from the starkest down, unless one would leave a sliver."""
-    near = np.searchsorted(shots.start_s, shots.start_s[:, None] + [-SLIVER_S, SLIVER_S])
+    near = np.searchsorted(shots.start_s, shots.start_s[:, None] + [-sliver_s, sliver_s])
     is_first = np.arange(len(shots)) == 0
     for shot in np.argsort(likeness, kind="stable") + 1:
-        has_room = shots.end_s[-1] - shots.start_s[shot] >= SLIVER_S
+        has_room = shots.end_s[-1] - shots.start_s[shot] >= sliver_s
         is_first[shot] = has_room and not is_first[slice(*near[shot])].any()
     return np.flatnonzero(is_first).tolist()
 

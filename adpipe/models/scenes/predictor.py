@@ -6,8 +6,15 @@ import numpy as np
 import torch
 
 from adpipe.models.model import Model, ModelKind, Predictor, ScenePrediction, unprefixed
-from adpipe.models.scenes.cues import find_cues
-from adpipe.models.scenes.networks import SceneSettings, span_scorer, summarise, tagger
+from adpipe.models.scenes.cues import find_cues, pieces_to_cut
+from adpipe.models.scenes.networks import (
+    FIRST_VERSION,
+    SceneSettings,
+    pieces_to_tag,
+    span_scorer,
+    summarise,
+    tagger,
+)
 from adpipe.models.scenes.phrases import Concepts
 from adpipe.models.scenes.pieces import Pieces
 from adpipe.models.scenes.programme_cues import find_openings
@@ -27,17 +34,19 @@ def predictor(model: Model[SceneSettings], device: Device) -> Predictor:
     concepts = Concepts(**unprefixed("concepts", model.weights))
     score_spans = span_scorer(unprefixed("scorer", model.weights))
     tag = tagger(unprefixed("tagger", model.weights))
+    version = model.settings.version
 
-    def tag_chances(pieces: Pieces, first: np.ndarray, last: np.ndarray) -> np.ndarray:
-        scenes = summarise(pieces, first, last, concepts, tag.phrases.numpy())
-        logits = tag(torch.from_numpy(scenes.inputs), torch.from_numpy(scenes.matches))
+    def tag_chances(features: Features, edges_s: np.ndarray) -> np.ndarray:
+        pieces = pieces_to_tag(features, version)
+        scenes = summarise(pieces, *pieces.runs(edges_s), concepts, tag.phrases.numpy(), version)
+        logits = tag({name: torch.from_numpy(rows) for name, rows in scenes.for_tagger().items()})
         return logits.sigmoid().numpy()
 
     def in_ad(features: Features) -> Found:
-        pieces = Pieces.of(features)
-        scores = score_spans(*map(torch.from_numpy, find_cues(pieces, concepts))).numpy()
-        first, last, score = choose_scenes(span_chances(scores[None])[0][0], pieces.edges_s)
-        return pieces.edges_s[first], score, tag_chances(pieces, first, last)
+        pieces = pieces_to_cut(features, model.settings.sliver_s, version)
+        scores = score_spans(*map(torch.from_numpy, find_cues(pieces, concepts, version))).numpy()
+        first, _, score = choose_scenes(span_chances(scores[None])[0][0], pieces.edges_s)
+        return pieces.edges_s[first], score, tag_chances(features, pieces.edges_s[[*first, -1]])
 
     def in_programme(features: Features) -> Found:
         pieces = Pieces.of(features)
@@ -46,9 +55,7 @@ def predictor(model: Model[SceneSettings], device: Device) -> Predictor:
         # The tagger knows scenes of a few shots, so a long one is tagged a passage at a time.
         opens = np.diff(pieces.edges_s // _PASSAGE_S, prepend=-1) > 0
         passages_s = np.union1d(edges_s, pieces.edges_s[opens])
-        first = np.searchsorted(pieces.edges_s, passages_s[:-1], "right") - 1
-        last = np.searchsorted(pieces.edges_s, passages_s[1:]) - 1
-        tagged_s = tag_chances(pieces, first, last) * np.diff(passages_s)[:, None]
+        tagged_s = tag_chances(features, passages_s) * np.diff(passages_s)[:, None]
         in_scenes_s = np.add.reduceat(tagged_s, np.searchsorted(passages_s, edges_s[:-1]))
         return edges_s[:-1], score, in_scenes_s / np.diff(edges_s)[:, None]
 
@@ -72,4 +79,4 @@ def predictor(model: Model[SceneSettings], device: Device) -> Predictor:
     return predict
 
 
-SCENES = ModelKind(SceneSettings, predictor, unstated={"programmes": False})
+SCENES = ModelKind(SceneSettings, predictor, unstated=FIRST_VERSION)

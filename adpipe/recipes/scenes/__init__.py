@@ -5,6 +5,7 @@ Every weight has the same prior, so an input's scale says how much it may matter
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -13,14 +14,20 @@ from numpy.typing import ArrayLike
 from adpipe.errors import InputError
 from adpipe.inputs.vocabulary import distinct_tags, same_tag_key
 from adpipe.models.model import Trained, Weights, prefixed, unprefixed, weights_of
-from adpipe.models.scenes.cues import find_cues
-from adpipe.models.scenes.networks import SceneSettings, SceneSummary, SpanScorer, summarise
+from adpipe.models.scenes.cues import find_cues, pieces_to_cut
+from adpipe.models.scenes.networks import (
+    SceneSettings,
+    SceneSummary,
+    SpanScorer,
+    pieces_to_tag,
+    summarise,
+)
 from adpipe.models.scenes.phrases import Concepts, embed_concepts, embed_tags
 from adpipe.models.scenes.pieces import FEATURES, Pieces
 from adpipe.models.scenes.predictor import SCENES
 from adpipe.recipes.recipe import Recipe
 from adpipe.recipes.scene_targets import scene_targets
-from adpipe.recipes.scenes.objectives import TagObjective, TilingObjective, pieces_of
+from adpipe.recipes.scenes.objectives import SLIVERS_S, TagObjective, TilingObjective, features_of
 from adpipe.recipes.scenes.programmes import learn_programmes
 from adpipe.runtimes.network import Device as Device
 from adpipe.store.feature_rows import FeatureRows as FeatureRows
@@ -31,8 +38,8 @@ SAMPLED_VIDEOS = 200  # set the scale of the networks' inputs
 MOST_PIECES_A_BATCH = 20_000
 
 # The scales of inputs: of each standardised cue, and of embeddings as they come.
-_EDGE_CUE, _SPAN_CUE, _KIND, _FORM = 0.18, 0.45, 0.25, 0.5
-_SIGLIP, _DINO, _CONTEXT = 3.0, 2.3, 2.0
+_EDGE_CUE, _SPAN_CUE, _KIND, _FORM = 0.25, 0.6, 0.25, 0.5
+_SIGLIP, _DINO, _CONTEXT = 4.0, 2.3, 3.0
 _LEAST_SPREAD = 0.01  # an input that never varied in training must not explode later
 TAG_ROWS = ("phrases", "weight", "trust", "bias")
 
@@ -42,6 +49,9 @@ Sample = tuple[Pieces, np.ndarray, np.ndarray]
 
 def train(training: Training[SceneSettings]) -> Trained:
     settings, known_tags = training.settings, training.initial.tags if training.initial else ()
+    version = settings.version
+    if training.initial and training.initial.settings.version != version:
+        raise InputError("with --init, leave the setting `version` as the initial model has it")
     start = training.initial.weights if training.initial else _new_weights(training)
     concepts = Concepts(**unprefixed("concepts", start))
     schedule = Schedule(settings.epochs, settings.batch_size, most_rows=MOST_PIECES_A_BATCH)
@@ -54,14 +64,15 @@ def train(training: Training[SceneSettings]) -> Trained:
     scorer = unprefixed("scorer", start)
     ads, learned = learn_programmes(training)
     if ads:
-        tiling = TilingObjective(concepts, scorer, firmness([training.initial is not None]))
-        scorer = training.fit("scorer", tiling, schedule, train=ads).weights
+        tiling = TilingObjective(concepts, version, scorer, firmness([bool(training.initial)]))
+        each_way = replace(schedule, batch_size=len(SLIVERS_S) * settings.batch_size)
+        scorer = training.fit("scorer", tiling, each_way, train=ads).weights
     tags = tag_rows(
         training.tags, training.train, concepts, unprefixed("tagger", start), known_tags
     )
     known = distinct_tags(known_tags)
     is_known = [same_tag_key(tag) in known for tag in training.tags]
-    tagging = TagObjective(concepts, tags, firmness(is_known), training.tags)
+    tagging = TagObjective(concepts, version, tags, firmness(is_known), training.tags)
     tags = training.fit("tagger", tagging, schedule).weights
     return Trained(start | prefixed("scorer", scorer) | prefixed("tagger", tags), learned)
 
@@ -74,11 +85,13 @@ def _new_weights(training: Training[SceneSettings]) -> Weights:
         )
     concepts = embed_concepts()
     sampled = training.train[:: len(training.train) // SAMPLED_VIDEOS + 1]
-    samples = [sample_of(example, pieces_of(example)) for example in sampled]
+    sliver_s, version = training.settings.sliver_s, training.settings.version
+    to_cut = [sample_of(e, pieces_to_cut(features_of(e), sliver_s, version)) for e in sampled]
+    to_tag = [sample_of(e, pieces_to_tag(features_of(e), version)) for e in sampled]
     return (
         prefixed("concepts", vars(concepts))
-        | prefixed("scorer", new_scorer(samples, concepts, training.seed))
-        | prefixed("tagger", tagger_inputs(samples, concepts))
+        | prefixed("scorer", new_scorer(to_cut, concepts, version, training.seed))
+        | prefixed("tagger", tagger_inputs(to_tag, concepts, version))
     )
 
 
@@ -94,10 +107,10 @@ def sample_of(example: Example, pieces: Pieces) -> Sample:
     return pieces, np.array([0]), np.array([len(pieces) - 1])
 
 
-def new_scorer(samples: Sequence[Sample], concepts: Concepts, seed: int) -> Weights:
+def new_scorer(samples: Sequence[Sample], concepts: Concepts, version: int, seed: int) -> Weights:
     edge_rows, span_rows = [], []
     for pieces, first, last in samples:
-        cues = find_cues(pieces, concepts)
+        cues = find_cues(pieces, concepts, version)
         edge_rows.append(cues.edges[: max(len(pieces) - 1, 1)])
         span_rows.append(cues.spans[last, np.minimum(last - first, cues.spans.shape[1] - 1)])
     edges, spans = np.vstack(edge_rows), np.vstack(span_rows)
@@ -111,9 +124,9 @@ def new_scorer(samples: Sequence[Sample], concepts: Concepts, seed: int) -> Weig
     }
 
 
-def tagger_inputs(samples: Sequence[Sample], concepts: Concepts) -> Weights:
-    summaries = [summarise(*sample, concepts, concepts.kinds) for sample in samples]
-    scenes = SceneSummary(*map(np.vstack, zip(*summaries, strict=True)))
+def tagger_inputs(samples: Sequence[Sample], concepts: Concepts, version: int) -> Weights:
+    summaries = [summarise(*sample, concepts, concepts.kinds, version) for sample in samples]
+    scenes = SceneSummary(*map(np.concatenate, zip(*summaries, strict=True)))
     scales = [
         np.full(scenes.siglip.shape[1], _SIGLIP),
         np.full(scenes.dino.shape[1], _DINO),

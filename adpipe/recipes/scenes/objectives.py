@@ -12,35 +12,48 @@ import torch
 from adpipe.inputs.video_truth import VideoTruth
 from adpipe.metrics.boundaries import TOLERANCE_S
 from adpipe.models.model import Weights
-from adpipe.models.scenes.cues import LONGEST, find_cues
-from adpipe.models.scenes.networks import SpanScorer, Tagger, span_scorer, summarise, tagger
+from adpipe.models.scenes.cues import LONGEST, find_cues, pieces_to_cut
+from adpipe.models.scenes.networks import (
+    SpanScorer,
+    Tagger,
+    pieces_to_tag,
+    span_scorer,
+    summarise,
+    tagger,
+)
 from adpipe.models.scenes.phrases import Concepts
 from adpipe.models.scenes.pieces import FEATURES, Pieces
 from adpipe.models.scenes.tiling import IMPOSSIBLE, first_pieces, span_chances
 from adpipe.recipes.scene_targets import scene_targets
+from adpipe.store.feature_rows import FeatureRows
 from adpipe.training.batching import padded
 from adpipe.training.objective import Example, Item, Objective
 
 Batch = Mapping[str, torch.Tensor]
 
+# The scorer learns from each video with its slivers joined in all these ways, so that it does not
+# hang on which brief shots the detector found.
+SLIVERS_S = 0.45, 0.6, 0.75, 0.9
 
-def pieces_of(example: Example) -> Pieces:
-    return Pieces.of({name: example.read(name) for name in FEATURES})
+
+def features_of(example: Example) -> dict[str, FeatureRows]:
+    return {name: example.read(name) for name in FEATURES}
 
 
 @dataclass(frozen=True)
 class NearPrior(Objective):
     """Training under a Gaussian prior, so that few videos move a network little and many, far.
 
-    An item is a video. The prior is centred on the weights that training starts from.
+    An item is a whole video. The prior is centred on the weights that training starts from.
     """
 
     concepts: Concepts
+    version: int
     prior: Weights
     # The prior's precision, shared out among the videos: one figure, or one for each output.
     firmness: np.ndarray
     rate: ClassVar[float]
-    revision = 6  # raise it when a cue, a summary or a network changes
+    revision = 7  # raise it when a cue, a summary or a network changes
 
     def reads(self) -> Sequence[str]:
         return FEATURES
@@ -74,12 +87,13 @@ class TilingObjective(NearPrior):
     rate = 0.2
 
     def preparation(self) -> Any:
-        return self.concepts
+        return self.concepts, self.version
 
     def prepare(self, example: Example) -> Iterator[Item]:
-        pieces = pieces_of(example)
-        if example.truth.scenes:
-            cues = find_cues(pieces, self.concepts)
+        features = features_of(example)
+        for sliver_s in SLIVERS_S if example.truth.scenes else ():
+            pieces = pieces_to_cut(features, sliver_s, self.version)
+            cues = find_cues(pieces, self.concepts, self.version)
             agrees = agreeing_spans(example.truth, pieces, cues.spans.shape[1])
             yield {"edges": cues.edges, "spans": cues.spans, "agrees": agrees}
 
@@ -138,15 +152,15 @@ class TagObjective(NearPrior):
     rate = 0.08
 
     def preparation(self) -> Any:
-        return self.concepts, self.tags, self.prior["phrases"]
+        return self.concepts, self.version, self.tags, self.prior["phrases"]
 
     def prepare(self, example: Example) -> Iterator[Item]:
-        pieces = pieces_of(example)
+        pieces = pieces_to_tag(features_of(example), self.version)
         targets = scene_targets(example.truth, pieces.rows, self.tags)
         if len(targets.first):
-            phrases = self.prior["phrases"]
-            scenes = summarise(pieces, targets.first, targets.last, self.concepts, phrases)
-            yield {"inputs": scenes.inputs, "matches": scenes.matches, "tags": targets.tags}
+            runs, phrases = (targets.first, targets.last), self.prior["phrases"]
+            scenes = summarise(pieces, *runs, self.concepts, phrases, self.version)
+            yield scenes.for_tagger() | {"tags": targets.tags}
 
     def collate(self, items: Sequence[Item], rng: np.random.Generator | None) -> Item:
         joined = {name: np.concatenate([item[name] for item in items]) for name in items[0]}
@@ -156,7 +170,6 @@ class TagObjective(NearPrior):
         return tagger(self.prior)
 
     def misfit(self, network: Any, batch: Batch) -> torch.Tensor:
-        logits = network(batch["inputs"], batch["matches"])
         return torch.nn.functional.binary_cross_entropy_with_logits(
-            logits, batch["tags"], reduction="sum"
+            network(batch), batch["tags"], reduction="sum"
         )
