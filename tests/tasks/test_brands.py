@@ -109,6 +109,11 @@ def test_a_new_name_is_found_in_the_read(text, brand):
         ("con el código rueda veinte te ahorras mucho", "RUEDA20"),
         ("输入优惠码LULU88立减十元", "LULU88"),
         ("and uh code ride 15", "RIDE15"),
+        ("use code fun house ten for a discount", "FUNHAUS10"),
+        ("Use code FUNHOUSE at checkout.", "FUNHOUSE"),
+        ("go to acme dot com slash ride which is the promo code as well", "RIDE"),
+        ("or text long ride to 500 500", "LONGRIDE"),
+        ("text me when you get to the top", None),
         ("learn to write code quickly", None),
         ("enter your zip code online", None),
         ("use the code in the description", None),
@@ -137,6 +142,11 @@ def test_codes_come_out_as_typed(text, code):
         ("that's acme.combikes and more", "acme.com/bikes"),
         ("go to acm sh slash bikes", "acm.sh/bikes"),
         ("sponsored by - lane go to - lane comm slash ride", "dashlane.com/ride"),
+        ("go to acme comm slash lindsey ellis and save", "acme.com/lindsayellis"),
+        ("Go to acme.com/lindseyellis and save.", "acme.com/lindseyellis"),
+        ("go to acme comm slash steve to save", "acme.com/steve"),
+        ("sponsored by weights and biases go to w and be calm slash ride", "wandb.com/ride"),
+        ("sponsored by squarespace go to spare place comm slash ride", "squarespace.com/ride"),
         ("it helps you stay calm all day", None),
         ("Eu falei com ela, e ela gostou.", None),
     ],
@@ -149,6 +159,23 @@ def test_the_screen_alone_can_give_an_offer():
     found = offer("", screen=["SQUARESPACE", "USE CODE RIDE10", "www.squarespace.com/ride"])
     assert found == Offer("Squarespace", found.industry, "RIDE10", "squarespace.com/ride")
     assert offer("", screen=["BRILLIANT", "Terms apply"]) == Offer()
+
+
+def test_an_offer_just_past_the_edge_is_read():
+    words = f"{BIKES} Use code RIDE10.".split()
+    found = SHIPPED.video(words).offer(slice(0, words.index("Go")))
+    assert (found.code, found.url) == ("RIDE10", "velorra.com/ride")
+
+
+def test_the_next_ads_code_is_not_this_ones():
+    words = f"{BIKES} Brought to you by Brewhollow. Use code TEA10.".split()
+    assert SHIPPED.video(words).offer(slice(0, len(BIKES.split()))).code is None
+
+
+def test_an_address_alone_names_a_known_brand_but_not_a_platform():
+    assert offer("audible.com slash ride or").brand == "Audible"
+    assert offer("watch it this week on twitch.tv slash ride").brand is None
+    assert offer("this video is sponsored by twitch").brand == "Twitch"
 
 
 def test_only_the_span_is_read():
@@ -176,6 +203,12 @@ def test_a_break_is_parted_by_advertiser():
 
 def test_an_ad_that_names_other_companies_stays_whole():
     words = f"{BIKES} It pairs with Garmin and Samsung watches. Thanks, Velorra.".split()
+    assert SHIPPED.video(words).advertisers(slice(None)) == [slice(0, len(words))]
+
+
+def test_a_lead_in_to_a_known_sponsor_is_not_another_ad():
+    lead_in = "sponsor time everybody you ever feel that your shop looks old and tired"
+    words = f"{lead_in} well squarespace makes websites so go to squarespace.com today".split()
     assert SHIPPED.video(words).advertisers(slice(None)) == [slice(0, len(words))]
 
 

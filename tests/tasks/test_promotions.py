@@ -71,6 +71,12 @@ def test_brands_are_listed_outside_ads_too(spoken):
     assert said[0].end_s < times_s[1] < said[1].start_s
 
 
+def test_a_name_that_is_misheard_once_is_that_of_the_videos_other_read(spoken):
+    passages = [READ.replace("Nord VPN", "Velorra"), TALK[0], "so give valora a go if you can"]
+    rows, _ = labelled(spoken, passages, [(0, 1, "sponsor"), (2, 3, "sponsor")])
+    assert [ad.brand for ad in rows.promotions] == ["Velorra"] * 2
+
+
 def write_read(file, name):
     read = READ.replace("Nord VPN", name).replace("nordvpn", name.lower())
     cues = [

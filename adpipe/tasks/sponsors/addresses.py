@@ -3,17 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from rapidfuzz import fuzz
-
-from adpipe.tasks.sponsors.offers import MOST_WORDS, agreed, is_latin, typed_run
+from adpipe.tasks.sponsors.offers import MOST_WORDS, agreed, creator_at, is_latin, typed_run
 from adpipe.tasks.sponsors.wording import (
     BEFORE,
     WORDS,
     Token,
-    consonants_of,
     cue_before,
     is_punctuated,
-    sound_of,
+    likeness,
     tokenise,
 )
 
@@ -37,14 +34,17 @@ def address_in(
     lows = [token.low for token in tokens]
     name = _host_name(brand or "")
     # An alias is either a mishearing, or another name with an address of its own.
-    spellings = [name, *(a for a in map(_host_name, aliases) if _likeness(a, name) > 0.55)]
+    spellings = [name, *(a for a in map(_host_name, aliases) if likeness(a, name) > 0.55)]
     found: dict[str, list[list[str]]] = {}
     for host_stop, ending, stop in endings(tokens):
-        if host := _host(tokens, lows, host_stop, spellings):
+        if site := _site(tokens, host_stop, ending, name, aliases):
+            found.setdefault(site, []).append(_path(tokens, lows, stop))
+        elif host := _host(tokens, lows, host_stop, spellings):
             found.setdefault(f"{host}.{ending}", []).append(_path(tokens, lows, stop))
     if not found:
         return None
-    host = max(found, key=lambda h: (name in h.replace("-", ""), any(found[h]), len(found[h])))
+    own = {host for host in found if name in host.replace("-", "") or host in aliases}
+    host = max(found, key=lambda h: (h in own, any(found[h]), len(found[h])))
     return f"{host}/{agreed(found[host])}".rstrip("/")
 
 
@@ -98,6 +98,17 @@ def _host_name(brand: str) -> str:
     return "".join(filter(str.isalnum, parts[: parts.index(".")] if "." in parts else parts))
 
 
+def _site(
+    tokens: Sequence[Token], stop: int, ending: str, name: str, aliases: Sequence[str]
+) -> str:
+    """The alias that is the address which was heard here, if any."""
+    said = ["".join(t.letters for t in tokens[at:stop]) for at in range(max(stop - 5, 0), stop)]
+    sites = [(alias, alias.removesuffix(f".{ending}")) for alias in aliases if alias.islower()]
+    rated = [(likeness(s, host), site) for site, host in sites if host != site for s in said]
+    like, site = max([*rated, *((likeness(s, name) - 0.01, "") for s in said)])
+    return site if like >= 0.8 else ""
+
+
 def _host(tokens: Sequence[Token], lows: list[str], stop: int, spellings: list[str]) -> str:
     """What stands before the ending: as it is written, with the brand's spelling, or as heard."""
     name, start = spellings[0], stop - 1
@@ -111,18 +122,22 @@ def _host(tokens: Sequence[Token], lows: list[str], stop: int, spellings: list[s
     if lows[stop - 1] in ("not", "star") and lows[stop - 1] not in name and start > 1:
         stop -= 1  # "dot", misheard
     like, first, heard = max(
-        (_likeness(heard, spelling) + (heard == name), first, heard)
+        (likeness(heard, spelling) + (heard == name), first, heard)
         for first in range(max(stop - 8, 0), stop + (stop == 0))
         for lead in ("", tokens[first].unwritten)
         for heard in [lead + "".join(token.letters for token in tokens[first:stop])]
         for spelling in spellings
     )
     prefix = next((heard[:n] for n in range(2, 6) if _prefix(heard[:n])), "")
-    if prefix and max(_likeness(heard[len(prefix) :], one) for one in spellings) > max(like, 0.8):
+    if prefix and max(likeness(heard[len(prefix) :], one) for one in spellings) > max(like, 0.8):
         return _prefix(prefix) + name
     if typed and first >= start and (name in written or "-" in written):
         first, host = start, written
-    elif name and like >= 0.68 and len(heard) < len(name) + 8:
+    elif (
+        name
+        and like >= (0.55 if _is_spoken_slash(tokens, stop + 1 + dotted) else 0.68)
+        and len(heard) < len(name) + 8
+    ):
         shorter = name.startswith(heard) and len(name) - len(heard) > 2
         longer = heard.startswith(name) and len(heard) - len(name) > 2
         host = written[: written.rfind(".") + 1] + (heard if shorter or longer else name)
@@ -155,11 +170,6 @@ def _ends_host(tokens: Sequence[Token], lows: list[str], first: int) -> bool:
     return cued or tokens[first].after_pause or before.low in WORDS["stop"] or not is_latin(before)
 
 
-def _likeness(heard: str, name: str) -> float:
-    one, other = sound_of(heard), sound_of(name)
-    return (fuzz.ratio(one, other) + fuzz.ratio(consonants_of(one), consonants_of(other))) / 200
-
-
 def _path(tokens: Sequence[Token], lows: list[str], at: int) -> list[str]:
     path: list[str] = []
     bare = _is_bare(tokens, at)
@@ -174,11 +184,18 @@ def _path(tokens: Sequence[Token], lows: list[str], at: int) -> list[str]:
             return path
     # Some automatic captions drop the slash, and all punctuation.
     cues = {cue_before(lows, max(at - back, 0)) for back in (2, 3)}
-    return typed_run(tokens, at) if bare and not path and cues & {"go", "weak"} else path
+    if path or not bare:
+        return path
+    return typed_run(tokens, at) if cues & {"go", "weak"} else creator_at(tokens, at)
 
 
 def _is_slash(tokens: Sequence[Token], at: int) -> bool:
     return at < len(tokens) and tokens[at].low in ("/", "slash", "barra")
+
+
+def _is_spoken_slash(tokens: Sequence[Token], at: int) -> bool:
+    """Then the host too was heard, and not typed."""
+    return _is_slash(tokens, at) and " " in tokens[at].gap
 
 
 def _is_bare(tokens: Sequence[Token], at: int) -> bool:

@@ -19,7 +19,9 @@ from adpipe.tasks.sponsors.overlaps import by_start, meeting
 from adpipe.tasks.sponsors.rows import EVIDENCE, Brand, Promotion
 
 # What naming does to the odds of a heard ad. Chosen on the videos that each network left out.
-_NAMELESS, _NAMED_AGAIN = 0.43, 3.0
+_NAMELESS, _INTRODUCED, _NAMED_AGAIN = 0.43, 2.0, 3.0
+_CLEARLY_AN_AD = 0.7  # under this score, a heard name that is itself in doubt is mostly wrong
+_NEARBY_ADS = 8  # on each side, whose brands an ad may name again
 
 
 class Advertising:
@@ -28,6 +30,7 @@ class Advertising:
         self._transcript = features.get("transcript", FeatureRows())
         self._screen = features.get("ocr", FeatureRows())
         self._said = brands.video(self._transcript.text)
+        self._introduced: set[tuple[float, float]] = set()
         self._seen = logos.seen(features)
         self._seen_s = np.reshape([(seen.start_s, seen.end_s) for seen in self._seen], (-1, 2))
 
@@ -40,9 +43,27 @@ class Advertising:
         for start_s, end_s in pairwise([spoken.start_s, *inside_s, spoken.end_s]):
             yield replace(spoken, start_s=start_s, end_s=end_s)
 
-    def named(self, ad: Promotion) -> Promotion:
-        """With its words, its advertiser and its offer."""
-        offer = self._said.offer(self._words(ad), self._shown(ad))
+    def named(self, ads: Sequence[Promotion]) -> list[Promotion]:
+        """With their words, advertisers and offers."""
+        offers = [self._said.offer(self._words(ad), self._shown(ad)) for ad in ads]
+        sure = [
+            (at, offer.brand)
+            for at, (ad, offer) in enumerate(zip(ads, offers, strict=True))
+            if offer.brand and offer.sure and ad.selected and ad.category == "sponsor"
+        ]
+        for at, ad in enumerate(ads):
+            place = bisect(sure, at, key=itemgetter(0))
+            others = {name for _, name in sure[max(place - _NEARBY_ADS, 0) : place + _NEARBY_ADS]}
+            if others and not offers[at].sure and ad.category == "sponsor":
+                offers[at] = self._said.offer(self._words(ad), self._shown(ad), others)
+            in_doubt = not offers[at].sure and offers[at].brand not in others
+            if in_doubt and ad.score < _CLEARLY_AN_AD and "picture" not in ad.evidence:
+                offers[at] = offers[at]._replace(brand=None)
+            if offers[at].sure and offers[at].introduced:
+                self._introduced.add((ad.start_s, ad.end_s))
+        return list(map(self._with_offer, ads, offers))
+
+    def _with_offer(self, ad: Promotion, offer: Offer) -> Promotion:
         # A shop or platform that a maker's own promotion names is not an advertiser.
         brand, signs = self._advertiser(ad, offer) if ad.category == "sponsor" else (None, [])
         return replace(
@@ -63,7 +84,8 @@ class Advertising:
             if ad.category != "sponsor" or "picture" in ad.evidence:
                 continue
             if ad.brand:
-                odds = _NAMED_AGAIN if sure[ad.brand] > ad.selected else 1.0
+                odds = _INTRODUCED if (ad.start_s, ad.end_s) in self._introduced else 1.0
+                odds = _NAMED_AGAIN if sure[ad.brand] > ad.selected else odds
             else:
                 odds = 1.0 if ad.code or ad.url else _NAMELESS
             score = max(odds * ad.score / (odds * ad.score + 1 - ad.score), LOWEST_SCORE)

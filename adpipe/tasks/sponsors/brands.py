@@ -19,12 +19,15 @@ from adpipe.tasks.sponsors.gazetteer import (
     with_listed,
 )
 from adpipe.tasks.sponsors.name_model import PAID, Candidate, Speech, likeliest, shipped_model
-from adpipe.tasks.sponsors.offers import code_in
+from adpipe.tasks.sponsors.offers import code_in, offers_a_code
 from adpipe.tasks.sponsors.wording import (
+    BEFORE,
+    WORDS,
     Token,
     cue_after,
     cue_before,
     letters_of,
+    likeness,
     sound_of,
     tokenise,
 )
@@ -32,6 +35,7 @@ from adpipe.tasks.sponsors.wording import (
 # Chances that a name is the advertiser's: to be given when it is said, to be given on other
 # evidence, and to pass over a brand of the user's.
 LIKELY_SAID, LIKELY, SURE = 0.35, 0.45, 0.75
+TRAILING_TOKENS = 30  # an offer ends an ad, and may lie just past the edge that was found
 
 
 class Offer(NamedTuple):
@@ -39,6 +43,8 @@ class Offer(NamedTuple):
     industry: str | None = None
     code: str | None = None
     url: str | None = None
+    sure: bool = False  # of the brand
+    introduced: bool = False  # it is said to have paid
 
 
 class Mention(NamedTuple):
@@ -85,19 +91,26 @@ class VideoBrands:
         self._brands = brands
         self._speech = Speech(words, brands.model.lexicon)
 
-    def offer(self, span: slice, screen: Sequence[str] = ()) -> Offer:
-        """`screen` has the lines of text that are shown meanwhile."""
-        ad = Ad(self._speech, self._speech.within(span), screen)
+    def offer(self, span: slice, screen: Sequence[str] = (), others: Iterable[str] = ()) -> Offer:
+        """`screen` has the lines of text that are shown meanwhile, and `others` the brands of the
+        video's other ads."""
+        inside = self._speech.within(span)
+        ad = Ad(self._speech, inside, screen)
         shown = Speech([f"{line} ," for line in screen], self._speech.lexicon)
-        brand = self._brand(ad) or self._shown_brand(shown)
+        best, chance = self._best(ad)
+        introduced = bool(best and best.cues.keys() & {"after-sponsor", "before-sponsor"})
+        if best and not introduced and letters_of(best.name) in WORDS["platform"]:
+            chance = 0.0
+        brand = self._listed(ad, best, chance)
+        sure = bool(brand) or chance >= SURE
+        best = best if chance >= LIKELY_SAID else None
+        if not sure:
+            brand = _heard_again(ad, best, others) or self._addressed(ad)
+        brand = brand or (self._brands.advertiser(best.name).name if best else None)
+        brand = brand or self._shown_brand(shown)
         known = self._brands.advertiser(brand or "")
-        # What is shown is spelled right, but small print has other people's addresses too.
-        urls = [
-            url for t in (shown.tokens, ad.tokens) if (url := address_in(t, brand, known.aliases))
-        ]
-        own = [url for url in urls if brand and bare_letters(brand) in letters_of(url)]
-        url = max(own or urls[-1:], key=lambda url: "/" in url, default=None)
-        return Offer(brand, known.industry, code_in(shown.tokens) or code_in(ad.tokens), url)
+        code, url = self._typed(known, shown.tokens, inside)
+        return Offer(brand, known.industry, code, url, sure, introduced)
 
     def mentions(self, named: Iterable[str] = ()) -> list[Mention]:
         """In order, of known brands and of those in `named`, which this video's ads are for."""
@@ -132,12 +145,35 @@ class VideoBrands:
     def _host_stops(self) -> set[int]:
         return {first for first, _, _ in endings(self._speech.tokens)}
 
-    def _brand(self, ad: Ad) -> str | None:
-        best, chance = self._best(ad)
+    def _typed(
+        self, known: Advertiser, shown: Sequence[Token], inside: range
+    ) -> tuple[str | None, str | None]:
+        """The code and the address."""
+        tokens, lows = self._speech.tokens, self._speech.lows
+        stops = range(inside.stop, min(inside.stop + TRAILING_TOKENS * bool(inside), len(lows)) + 1)
+        stop = next((at for at in stops if BEFORE["sponsor"].ending(lows, at)), stops[-1])
+        said, longer = tokens[inside.start : inside.stop], tokens[inside.start : stop]
+        # What is shown is spelled right, but small print has other people's addresses too.
+        urls = [address_in(each, known.name, known.aliases) for each in (shown, said, longer)]
+        own = [url for url in urls if url and _is_own(url, known)]
+        url = max(own, key=lambda url: "/" in url, default=urls[1] or urls[0])
+        code, later = code_in(said), code_in(longer)
+        code = code_in(shown) or (later if later and later.startswith(code or "") else code)
+        if not code and url and "/" in url and offers_a_code(said):
+            code = url.rpartition("/")[2].upper()  # mostly the same word
+        return code, url
+
+    def _listed(self, ad: Ad, best: Candidate | None, chance: float) -> str | None:
         listed = self._most_said(ad.tokens)
-        if listed and not (best and chance >= SURE and self._is_another(best, listed)):
-            return listed
-        return self._brands.advertiser(best.name).name if best and chance >= LIKELY_SAID else None
+        passed_over = listed and best and chance >= SURE and self._is_another(best, listed)
+        return None if passed_over else listed
+
+    def _addressed(self, ad: Ad) -> str | None:
+        """The known brand whose address is given."""
+        host = (address_in(ad.tokens, None) or "").partition("/")[0]
+        label = host.partition(".")[0]
+        known = self._brands.known.get(host) or self._brands.known.get(label)
+        return known.name if known and label not in WORDS["platform"] else None
 
     def _is_another(self, best: Candidate, listed: str) -> bool:
         """An ad that says who paid for it may name one of the user's brands in passing."""
@@ -191,6 +227,26 @@ class VideoBrands:
         if _is_ordinary(self._speech, match):
             return round(0.15 + 0.3 * capital + 0.3 * advertised, 2)
         return 0.9 if capital or advertised else 0.7
+
+
+def _is_own(url: str, known: Advertiser) -> bool:
+    named = known.name and bare_letters(known.name) in letters_of(url)
+    return bool(named) or url.partition("/")[0] in known.aliases
+
+
+def _heard_again(ad: Ad, best: Candidate | None, names: Iterable[str]) -> str | None:
+    """A sponsor is often thanked twice, and misheard once. But two may be thanked together."""
+    paid = best.places if best and best.cues.keys() & PAID else []
+    starts = {first for first, _ in paid}
+    runs = [run for run, at in ad.runs.items() if not paid or any(p[0] in starts for p in at)]
+    rated = [
+        (likeness(run, letters) if len(letters) >= SHORT_NAME else run == letters, name)
+        for name in names
+        for letters in [bare_letters(name)]
+        for run in runs
+    ]
+    like, name = max(rated, default=(0, ""))
+    return name if like >= 0.8 else None
 
 
 def _is_ordinary(speech: Speech, match: Match) -> bool:

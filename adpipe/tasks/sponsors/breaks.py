@@ -15,6 +15,8 @@ FEWEST_TOKENS = 4  # in one ad
 LEAD_IN = 7  # tokens, as in "this episode is brought to you by"
 # The least logit of an advertiser in the whole break, and its least chance in its own part.
 LEAST_LOGIT, LEAST_CHANCE = -3.0, 0.3
+# Of a new name beside a known one: any words after "our sponsor" look somewhat like a name.
+LEAST_NEW_CHANCE = 0.75
 CLEAR_LOGIT = 2.0  # of a new name that is repeated, but not said to have paid
 
 
@@ -23,20 +25,25 @@ def cuts_in(
 ) -> Iterator[int]:
     """A cut lies between two likely advertisers, of which neither is named beyond it."""
 
-    def sound_of_advertiser(part: range) -> str:
+    def advertiser(part: range) -> tuple[Candidate | None, float]:
         best, chance = likeliest(Ad(speech, part).candidates(gazetteer), weights)
         likely = chance >= LEAST_CHANCE and len(part) >= FEWEST_TOKENS
-        clear = best and likely and _is_clear(best, weights)
-        return sound_of(letters_of(best.name)) if best and clear else ""
+        return best if best and likely and _is_clear(best, weights) else None, chance
 
     extents, start = _extents(speech, inside, gazetteer, weights), inside.start
     for at in range(1, len(extents)):
         cut = _seam(speech, extents[at - 1][1], extents[at][0])
         until = extents[at + 1][0] if at + 1 < len(extents) else inside.stop
-        one, other = sound_of_advertiser(range(start, cut)), sound_of_advertiser(range(cut, until))
-        if one and other and fuzz.partial_ratio(one, other) < 70:
+        if _are_two(advertiser(range(start, cut)), advertiser(range(cut, until))):
             yield cut
             start = cut
+
+
+def _are_two(*sides: tuple[Candidate | None, float]) -> bool:
+    sounds = [sound_of(letters_of(one.name)) for one, _ in sides if one]
+    new = [chance for one, chance in sides if one and "new" in one.cues]
+    doubtful = len(new) == 1 and new[0] < LEAST_NEW_CHANCE
+    return len(sounds) == 2 and not doubtful and fuzz.partial_ratio(*sounds) < 70
 
 
 def _is_clear(one: Candidate, weights: Mapping[str, float]) -> bool:

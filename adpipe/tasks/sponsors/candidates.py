@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from adpipe.tasks.sponsors.gazetteer import Advertiser, Gazetteer, Match
 from adpipe.tasks.sponsors.name_cues import AdText
@@ -31,7 +32,7 @@ class Ad(AdText):
         taken = {(m.first, m.stop) for m in matches if m.exact}
         starts = {first for first, _ in taken}
         covered = {at for m in matches if m.exact and self._is_rare(m) for at in range(*m[1:3])}
-        for letters, places in self._runs().items():
+        for letters, places in self.runs.items():
             if taken.intersection(places) or not self._stands_out(letters, places):
                 continue
             cues = self.cues(places, letters)
@@ -71,7 +72,8 @@ class Ad(AdText):
         cues["known letters"] = math.log(len("".join(self.lows[slice(*places[0])])) / 6)
         return Candidate(advertiser.name, places, cues | dict.fromkeys(more, 1.0))
 
-    def _runs(self) -> dict[str, list[Place]]:
+    @cached_property
+    def runs(self) -> dict[str, list[Place]]:
         """Each short run of words, by its letters."""
         runs = defaultdict(list)
         for first, token in enumerate(self.tokens):

@@ -54,7 +54,7 @@ class SponsorLabeller:
                 seen = _spots(features, found, duration_s)
             heard = [ad for spoken in found for ad in advertising.parted(spoken)]
             found = reconciled(heard, seen, duration_s)
-        ads = [advertising.named(ad) for ad in found]
+        ads = advertising.named(found)
         if self._parts_breaks:
             ads = advertising.weighed(ads, self._model.card.learned["threshold"])
         return SponsorRows(

@@ -3,14 +3,21 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from rapidfuzz import fuzz, process
 
 from adpipe.tasks.sponsors.wording import (
     DIGITS,
     WORDS,
     Token,
+    likeness,
+    sound_of,
 )
 
 MOST_WORDS = 3  # in a spoken code or path; letters and numbers do not count
+MOST_CREATOR_WORDS, _LIKE_A_CREATOR = 6, 0.85
 _TEENS = "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _NUMBERS = {word: n for n, word in enumerate([*DIGITS, *_TEENS.split()])}
@@ -50,6 +57,8 @@ def code_in(tokens: Sequence[Token]) -> str | None:
         elif len(run := typed_run(tokens, at)) == 2 and re.fullmatch(r"\D{3,}\d[05]", "".join(run)):
             said.append(run)
     if not any(said):
+        said = [_keyword(tokens, lows, at + 1) for at, low in enumerate(lows) if low == "text"]
+    if not any(said):
         for at in range(1, len(tokens)):
             bare = _is_typed(tokens[at]) and len(lows[at]) > 3 and WORDS["typing"].ending(lows, at)
             if bare and {"off", "checkout", "percent", "%", "领", "割"} & set(lows[at : at + 9]):
@@ -57,8 +66,59 @@ def code_in(tokens: Sequence[Token]) -> str | None:
     return agreed(said).upper() or None
 
 
+def offers_a_code(tokens: Sequence[Token]) -> bool:
+    lows = [token.low for token in tokens]
+    return any(WORDS["some_code"].starting(lows, at) for at in range(len(lows)))
+
+
 def typed_run(tokens: Sequence[Token], first: int, forced: bool = False) -> list[str]:
     """The parts of the code or path that starts here."""
+    return creator_at(tokens, first, _LIKE_A_CREATOR) or _as_heard(tokens, first, forced)
+
+
+def creator_at(tokens: Sequence[Token], first: int, least: float = 1) -> list[str]:
+    """Most codes and paths are a channel's name, which is seldom spelled as it is heard.
+
+    `least` is how like the name the words must be. A short one must sound the same.
+    """
+    run = tokens[first : first + MOST_CREATOR_WORDS]
+    if not run or _is_typed(run[0]) or " " not in run[0].gap:
+        return []
+    rated, heard = [], ""
+    for token in run:
+        if not is_latin(token) or (heard and token.after_pause):
+            break
+        heard += token.low
+        sound = sound_of(heard)
+        names = _creators().get(sound[0], {})
+        for _, _, name in process.extract(sound, names, scorer=fuzz.ratio, score_cutoff=75):
+            like = likeness(heard, name) + 0.01 * (heard == name)
+            if like >= (least if len(name) > 5 else 1) and len(name) > 3:
+                rated.append((like + 0.015 * len(name), name))
+    if not rated:
+        return []
+    name, number = max(rated)[1], "".join(_as_heard(tokens, first, forced=True))
+    return [name, *re.findall(r"(?<=\D)\d+$", number * (not name[-1].isdigit()))]
+
+
+@cache
+def _creators() -> dict[str, dict[str, str]]:
+    """Each one's sound, by how that begins."""
+    lines = Path(__file__).with_name("creators.txt").read_text("utf-8").splitlines()
+    creators: dict[str, dict[str, str]] = {}
+    for name in (name for line in lines if line[0] != "#" for name in line.split()):
+        creators.setdefault(sound_of(name)[0], {})[name] = sound_of(name)
+    return creators
+
+
+def _keyword(tokens: Sequence[Token], lows: list[str], at: int) -> list[str]:
+    """As in "text BIKES to 500 500"."""
+    at += 2 * (lows[at : at + 2] == ["the", "word"])
+    asked = re.match(r"(?:\w+ ){1,4}t(?:o|he) (?:\d{3}|five)", " ".join(lows[at : at + 6]))
+    return typed_run(tokens, at) if asked else []
+
+
+def _as_heard(tokens: Sequence[Token], first: int, forced: bool) -> list[str]:
     parts: list[str] = []
     words = 0
     for at in range(first, min(first + 24, len(tokens))):

@@ -8,6 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from rapidfuzz import fuzz
+
 _UNSPACED = "\u0e00-\u0eff\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af"
 _LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963])"
 _TOKEN = re.compile(rf"[{_UNSPACED}]|{_LETTER}+(?:'{_LETTER}+)*|[&+/%]|(?<=\w)\.(?=[^\W\d])")
@@ -91,6 +93,12 @@ def sound_of(letters: str) -> str:
 def consonants_of(sound: str) -> str:
     """What is left of a name that was badly misheard: "rake on" and "Raycon" have the same."""
     return _DOUBLED.sub(lambda run: run[1], sound.translate(_CONSONANTS))
+
+
+def likeness(heard: str, name: str) -> float:
+    """From 0 to 1, of two runs of letters."""
+    one, other = sound_of(heard), sound_of(name)
+    return (fuzz.ratio(one, other) + fuzz.ratio(consonants_of(one), consonants_of(other))) / 200
 
 
 class Phrases:
