@@ -19,7 +19,7 @@ from adpipe.tasks.sponsors.overlaps import by_start, meeting
 from adpipe.tasks.sponsors.rows import EVIDENCE, Brand, Promotion
 
 # What naming does to the odds of a heard ad. Chosen on the videos that each network left out.
-_NAMELESS, _INTRODUCED, _NAMED_AGAIN = 0.43, 2.0, 3.0
+_NAMELESS, _NAMED_AGAIN, _INTRODUCED = 0.43, 3.0, 5.0
 _CLEARLY_AN_AD = 0.7  # under this score, a heard name that is itself in doubt is mostly wrong
 _NEARBY_ADS = 8  # on each side, whose brands an ad may name again
 
@@ -84,8 +84,8 @@ class Advertising:
             if ad.category != "sponsor" or "picture" in ad.evidence:
                 continue
             if ad.brand:
-                odds = _INTRODUCED if (ad.start_s, ad.end_s) in self._introduced else 1.0
-                odds = _NAMED_AGAIN if sure[ad.brand] > ad.selected else odds
+                odds = _NAMED_AGAIN if sure[ad.brand] > ad.selected else 1.0
+                odds = _INTRODUCED if (ad.start_s, ad.end_s) in self._introduced else odds
             else:
                 odds = 1.0 if ad.code or ad.url else _NAMELESS
             score = max(odds * ad.score / (odds * ad.score + 1 - ad.score), LOWEST_SCORE)

@@ -49,6 +49,8 @@ def code_in(tokens: Sequence[Token]) -> str | None:
             continue
         # In English a code may be a program's, and a coupon is seldom followed by its code.
         offered = any(low in WORDS["offering"] for low in lows[max(cue - 3, 0) : cue])
+        offered = offered or any(low in WORDS["reward"] for low in lows[at + 1 : at + 7])
+        offered = offered or lows[max(cue - 2, 0) : cue] == ["dot", "com"]
         offered = offered and lows[cue] != "coupon" and lows[at - 1] not in ("the", "a", "an")
         if tokens[at].unspaced:
             said.append(_password(tokens, lows, at) if lows[cue] != "コ" else [])
@@ -127,7 +129,7 @@ def _as_heard(tokens: Sequence[Token], first: int, forced: bool) -> list[str]:
         if not is_latin(token) or token.low in ".&+" or (parts and token.after_pause):
             break
         number = token.low.isdigit() or token.low in _NUMBERS
-        if parts and number and following and following[0].low in ("%", "percent", "off"):
+        if parts and number and _is_a_discount(tokens[at : at + 3]):
             break
         if parts and not joined:
             spelled = len(token.low) == 1 and len(parts[-1]) <= 2
@@ -139,7 +141,7 @@ def _as_heard(tokens: Sequence[Token], first: int, forced: bool) -> list[str]:
             done |= lower and _is_typed(tokens[first]) and len(parts[0]) > 2
             if written or done or ((typed or words >= MOST_WORDS) and not number):
                 break
-            if token.low in WORDS["stop"] and not spelled:
+            if (token.low in WORDS["stop"] and not spelled) or token.low in WORDS["after_code"]:
                 break
         elif not parts and not (forced or _may_open(token, following)):
             break
@@ -153,6 +155,13 @@ def _as_heard(tokens: Sequence[Token], first: int, forced: bool) -> list[str]:
             parts.append("-" * hyphen + re.sub(r"(?<=\d)(?:th|st|nd|rd)$", "", token.low))
         words += len(token.low) > 1 and not number
     return parts
+
+
+def _is_a_discount(number: Sequence[Token]) -> bool:
+    """As "twenty percent" and "twenty five percent" are."""
+    lows = [token.low for token in number] + ["", ""]
+    compound = lows[0] in _TENS.split() and lows[1] in DIGITS
+    return lows[1 + compound] in ("%", "percent", "off", "dollars", "bucks")
 
 
 def _may_open(token: Token, following: Sequence[Token]) -> bool:
