@@ -19,9 +19,9 @@ from adpipe.store.feature_rows import FeatureRows
 
 # `python -m benchmarks.programmes` prints these. A model trained on programmes has its own.
 WEIGHTS = {
-    "bias": -5.2, "short": -0.83, "cut": 1.71, "apart": 0.58, "stands out": 0.89, "held": 1.55,
-    "drift": 1.2, "heading": 5.63, "pause": 2.25, "beside a title": 1.11, "slide": 6.66,
-    "subject": 3.89,
+    "bias": -4.85, "short": -0.65, "cut": 1.47, "apart": 0.39, "stands out": 0.43, "held": 1.46,
+    "drift": 1.24, "heading": 5.39, "pause": 1.71, "beside a title": 1.86, "slide": 6.48,
+    "subject": 3.78,
 }  # fmt: skip
 LEARNED = "programme_weights"  # their name in such a model's card
 _LONG_S = 30.0  # a scene that is shorter has a cost
