@@ -21,7 +21,7 @@ FIRST_METHODS = {
 }
 
 # Tables that the first release did not write: where they are absent, they have no rows.
-LATER_TABLES = frozenset({"promotions", "brands"})
+LATER_TABLES = frozenset({"promotions", "brands", "repeats"})
 
 # The ids of the starter models that earlier releases shipped.
 EARLIER_STARTERS = frozenset({"scenes-6e851a17c4ea", "sponsors-84a1c3ab184d"})

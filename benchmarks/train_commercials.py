@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import minimize
 
-from adpipe.encoders.siglip import embed_phrases
+from adpipe.encoders.siglip_phrases import embed_phrases
 from adpipe.models.commercial_cues import run_cues
 from adpipe.models.commercials import WEIGHTS_FILE, SpotModel, run_chances
 from benchmarks.broadcasts import Editor, clips_of, features_in, joined

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
 
 from adpipe.errors import InputError
+from adpipe.outputs.search import Moment
+from adpipe.pipelines.search import Search
+from adpipe.privacy import environment, quiet_settings
 from adpipe.store.location import Location
 from adpipe.tasks.tables import open_tables
 
@@ -44,3 +48,23 @@ class Tables:
             raise InputError(f"unknown table {name!r}; choose from {', '.join(self.names)}")
         self._tables.require_whole()
         return self._tables.read(name).sort_by("video_id")
+
+    def search(
+        self,
+        phrase: str | None = None,
+        *,
+        image: str | os.PathLike[str] | None = None,
+        like: str | None = None,
+        limit: int = 10,
+    ) -> list[Moment]:
+        """Moments, best first, by a phrase, a picture's file, or a moment (`"id@seconds"`)."""
+        with environment(quiet_settings()):
+            return self._search(phrase, None if image is None else Location.of(image), like, limit)
+
+    def embeddings(self) -> pa.Table:
+        """A row a shot, with its SigLIP2 vector: 768 float16 numbers, of length 1."""
+        return self._search.embeddings()
+
+    @cached_property
+    def _search(self) -> Search:
+        return Search(self._tables)

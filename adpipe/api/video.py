@@ -23,7 +23,7 @@ from adpipe.stages.video import label_video
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.index import CatalogIndex
 from adpipe.store.location import Location
-from adpipe.tasks import get_task
+from adpipe.tasks import all_tasks, get_task
 from adpipe.tasks.scenes.labelling import Segment, Shot, Tag
 from adpipe.tasks.sponsors.rows import Brand, Promotion, Sponsor, TranscriptLine
 from adpipe.tasks.tables import open_tables
@@ -69,6 +69,10 @@ def label(
         raise InputError(f"{location}: is a folder; use adpipe.label_catalog(catalog, out)")
     job = Job(entry_for_file(location))
     given = command_flags(locals() | {"catalog": path, "model": models})
+    alone = [task.name for task in all_tasks() if not task.needs_catalog]
+    for name in (name for name in given["tasks"] or () if get_task(name).needs_catalog):
+        raise InputError(f"the task {name} compares videos; use adpipe.label_catalog(catalog, out)")
+    given["tasks"] = given["tasks"] or alone
     flags = {name: value for name, value in given.items() if value is not None}
     with environment(quiet_settings()), tempfile.TemporaryDirectory(prefix="adpipe-") as scratch:
         settings, _ = settle(open_tables(Location.of(scratch)), None, **flags)

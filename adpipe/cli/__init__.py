@@ -18,6 +18,7 @@ COMMANDS = {
     **dict.fromkeys(("train", "ablate"), "train"),
     **dict.fromkeys(("evaluate", "compare"), "evaluate"),
     **dict.fromkeys(("status", "clean"), "upkeep"),
+    "search": "search",
     **dict.fromkeys(("report", "export", "serve"), "outputs"),
 }
 

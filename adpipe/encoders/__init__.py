@@ -22,6 +22,7 @@ FEATURES = {
     "closing": "adpipe.encoders.closing:feature",
     "dino": "adpipe.encoders.dino:feature",
     "colours": "adpipe.encoders.colours:feature",
+    "prints": "adpipe.encoders.prints:feature",
     "transcript": "adpipe.encoders.transcript:feature",
     "text": "adpipe.encoders.text:feature",
 }

@@ -1,13 +1,6 @@
-"""`siglip`: SigLIP2's embedding of a shot's middle frame, of length 1; and of phrases to match it.
+"""`siglip`: SigLIP2's embedding of a shot's middle frame, of length 1."""
 
-The text tower reads any language. It is large, and a phrase is embedded once a machine, so results
-are kept on disk and the tower is loaded only for phrases that are new.
-"""
-
-import io
-import sys
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from threading import get_ident
@@ -21,11 +14,9 @@ from adpipe.encoders.shots import shot_rows
 from adpipe.media.chunks import SQUARE_VIEW, Needs, ShotChunk, View
 from adpipe.runtimes import load_network, prepare_network
 from adpipe.runtimes.network import Device, Network, Runtime
-from adpipe.runtimes.weights import cache_folder, pretrained
+from adpipe.runtimes.weights import pretrained
 from adpipe.settings import Settings
 from adpipe.store.feature_rows import FeatureRows
-from adpipe.store.formats import digest
-from adpipe.store.location import Location
 
 if TYPE_CHECKING:
     import torch
@@ -34,8 +25,6 @@ if TYPE_CHECKING:
 WEIGHTS = "google/siglip2-base-patch16-224"
 
 WIDTH = 768
-_TOKENS = 64  # the tower reads its last position, so every phrase is padded as in its training
-_BATCH = 16
 
 
 def _build() -> "torch.nn.Module":
@@ -116,6 +105,11 @@ def embedding_feature(
     )
 
 
+def embed_picture(picture: np.ndarray, device: Device) -> np.ndarray:
+    """Of one uint8 RGB picture of SQUARE_VIEW's size."""
+    return _embed(load_network(SIGLIP, device, precompiled=True), [picture])[0]
+
+
 def _middles(chunk: ShotChunk) -> FeatureRows:
     return shot_rows(chunk, np.array([shot[0] for shot in chunk.keyframes[SQUARE_VIEW]]))
 
@@ -123,46 +117,3 @@ def _middles(chunk: ShotChunk) -> FeatureRows:
 def _embed(run: Runtime, pictures: list[np.ndarray]) -> np.ndarray:
     embeddings = run(pictures)
     return embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True)
-
-
-def prepare_text_tower() -> None:
-    pretrained(WEIGHTS)
-
-
-def embed_phrases(phrases: Sequence[str]) -> np.ndarray:
-    """float32 (phrases, WIDTH), each of length 1."""
-    folder = Location.of(cache_folder()) / "siglip-phrases"
-    files = {phrase: folder / f"{digest(WEIGHTS, phrase)}.npy" for phrase in phrases}
-    known = {}
-    for phrase, file in files.items():
-        with suppress(FileNotFoundError, EOFError, ValueError):  # new, or damaged
-            known[phrase] = np.load(io.BytesIO(file.read()))
-    if new := [phrase for phrase in files if phrase not in known]:
-        known |= zip(new, _run_tower(new), strict=True)
-        for phrase in new:
-            buffer = io.BytesIO()
-            np.save(buffer, known[phrase])
-            files[phrase].write(buffer.getvalue())
-    return np.array([known[phrase] for phrase in phrases], np.float32).reshape(len(phrases), WIDTH)
-
-
-def _run_tower(phrases: list[str]) -> np.ndarray:
-    import torch
-    import transformers
-
-    print(f"Embedding {len(phrases)} phrases to match with pictures (once)", file=sys.stderr)
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    folder = pretrained(WEIGHTS)
-    tokenize = transformers.AutoTokenizer.from_pretrained(folder)
-    tower = transformers.SiglipTextModel.from_pretrained(folder).eval()
-    tokens = tokenize(
-        [phrase.lower() for phrase in phrases],  # it was trained on lower case
-        padding="max_length",
-        truncation=True,
-        max_length=_TOKENS,
-        return_tensors="pt",
-    ).input_ids
-    with torch.inference_mode():
-        embeddings = torch.cat([tower(batch).pooler_output for batch in tokens.split(_BATCH)])
-    return torch.nn.functional.normalize(embeddings, dim=1).numpy()

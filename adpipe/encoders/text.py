@@ -138,10 +138,14 @@ def _build() -> torch.nn.Module:
     return TokenStates(BertModel.from_pretrained(pretrained(MODEL), add_pooling_layer=False))
 
 
+def ordinary_talk() -> str:
+    """Model-written, in several languages."""
+    return Path(__file__).with_name("text_calibration.txt").read_text("utf-8")
+
+
 def _samples() -> list[tuple[np.ndarray, ...]]:
-    """Model-written talk in several languages. The last window is short, so padding is seen."""
-    text = Path(__file__).with_name("text_calibration.txt").read_text("utf-8")
-    tokens = np.array(_tokenizer().encode(plain(text), add_special_tokens=False).ids)
+    """The last window is short, so padding is seen."""
+    tokens = np.array(_tokenizer().encode(plain(ordinary_talk()), add_special_tokens=False).ids)
     windows = np.concatenate([token_windows(tokens)[0], token_windows(tokens[:20])[0]])
     return [(window[None],) for window in windows]
 

@@ -40,6 +40,7 @@ SMALL_VIEW = View(320, 180)  # a quarter of 720p, as in the structuring paper
 SQUARE_VIEW = View(224, 224, middle_only=True)
 FRAME_VIEW, FRAME_QUALITY = View(256, 144), 85  # the sponsor paper's size
 COLOUR_VIEW, COLOUR_STEPS_A_SECOND = View(16, 9), 10
+PRINT_VIEW, PRINTS_A_SECOND, PRINTS_A_CHUNK = View(40, 24), 10, 1200
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class Needs:
     mel: bool = False
     frames: bool = False
     colours: bool = False
+    prints: bool = False
     speech: bool = False
     levels: bool = False
 
@@ -117,6 +119,15 @@ class ColourChunk(Chunk):
     start_s: np.ndarray
     end_s: np.ndarray
     pictures: np.ndarray  # uint8 (steps, height, width, 3)
+
+
+@dataclass(frozen=True)
+class PrintChunk(Chunk):
+    """Tiny grey pictures, one for every step of time."""
+
+    start_s: np.ndarray
+    end_s: np.ndarray
+    pictures: np.ndarray  # uint8 (steps, height, width)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from adpipe.media.chunks import DECODERS, Chunk, DecodeRequest, LevelChunk, Need
 from adpipe.media.frames import Frame, Look, ReadFrames
 from adpipe.media.keyframes import ShotPacker
 from adpipe.media.probe import probe, survey
-from adpipe.media.samplers import ColourSampler, SecondSampler
+from adpipe.media.samplers import ColourSampler, print_sampler, second_sampler
 from adpipe.media.sound import SoundCutter, Spectrogram, levels_of, read_sound
 from adpipe.media.source import MediaFile
 from adpipe.media.subtitles import read_subtitles
@@ -73,15 +73,17 @@ def _watch(
     file: MediaFile, request: DecodeRequest, facts: Probe, mel: Spectrogram | None, beat: Beat
 ) -> Iterator[Chunk]:
     needs = request.needs
-    is_watched = facts.width and (needs.shots or needs.frames or needs.colours)
+    is_watched = facts.width and (needs.shots or needs.frames or needs.colours or needs.prints)
     look = survey(file, facts.duration_s, beat) if is_watched else Look()
     watchers: list[Watcher] = []
     if needs.shots:
         watchers.append(ShotPacker(facts, look, needs.views, mel))
     if needs.frames:
-        watchers.append(SecondSampler(look))
+        watchers.append(second_sampler(look))
     if needs.colours:
         watchers.append(ColourSampler(look))
+    if needs.prints:
+        watchers.append(print_sampler(look))
     if is_watched:
         read_frames: ReadFrames = resolve(DECODERS[request.decoder])
         for frame in read_frames(file):

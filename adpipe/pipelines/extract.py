@@ -7,12 +7,14 @@ from dataclasses import replace
 from typing import TypeVar
 
 from adpipe.encoders import with_upstreams
+from adpipe.encoders.siglip_phrases import TOWER
 from adpipe.errors import LostObject
 from adpipe.inputs.entries import Entry
 from adpipe.models.scenes.phrases import prepare_zero_shot
 from adpipe.pipelines.execute import Execution, Observer, new_record, recorded
 from adpipe.runners.machine import local_device, usable_cores
-from adpipe.runtimes import weights
+from adpipe.runtimes import prepare_network, weights
+from adpipe.runtimes.network import Device
 from adpipe.settings import Settings
 from adpipe.stages.keys import keys_of, missing
 from adpipe.stages.plan import Forecast, Listing, forecast, make_plan
@@ -25,6 +27,8 @@ from adpipe.tasks import all_tasks
 T = TypeVar("T")
 
 ZERO_SHOT = "zero-shot"  # not a feature: the text tower that embeds a user's own tags
+SEARCH = "search"  # nor is this: that tower, made quick
+_TOWERS = ZERO_SHOT, SEARCH
 
 
 def extract(settings: Settings, observer: Observer | None = None) -> RunRecord | Forecast:
@@ -43,9 +47,9 @@ def extract(settings: Settings, observer: Observer | None = None) -> RunRecord |
 
 
 def default_features() -> list[str]:
-    """What the starter models use, so that a later `label` decodes nothing."""
-    starters = filter(None, (task.starter() for task in all_tasks()))
-    return [name for starter in starters for name in starter.card.features]
+    """What the default tasks use, so that a later `label` decodes nothing."""
+    defaults = Settings(models={task.name: task.starter() for task in all_tasks()})
+    return list(keys_of(defaults).feature_names(defaults.models))
 
 
 def stored_videos(
@@ -82,8 +86,8 @@ def mending(run: Callable[[Settings], T], settings: Settings, note: Callable[[st
 
 def fetch(settings: Settings, mirror: Location | None) -> Iterator[str]:
     """Downloads and prepares weights. Yields the name of each thing that is ready."""
-    names = settings.features or [*default_features(), "resnet50", "inception", "mel", ZERO_SHOT]
-    features = with_upstreams((name for name in names if name != ZERO_SHOT), settings)
+    names = settings.features or [*default_features(), "resnet50", "inception", "mel", *_TOWERS]
+    features = with_upstreams((name for name in names if name not in _TOWERS), settings)
     device = local_device(settings.device)
     for feature in features:
         feature.prepare(device)
@@ -91,6 +95,9 @@ def fetch(settings: Settings, mirror: Location | None) -> Iterator[str]:
     if ZERO_SHOT in names:
         prepare_zero_shot()
         yield ZERO_SHOT
+    if SEARCH in names:
+        prepare_network(TOWER, Device("cpu"))
+        yield SEARCH
     if mirror:
         weights.copy_to_mirror(mirror)
 

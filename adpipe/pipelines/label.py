@@ -81,7 +81,7 @@ def label(out: Location, observer: Observer | None = None, **flags: Any) -> RunR
         with seconds.time("publish"):
             publisher.correct(settings.store)
         with seconds.time("link"):
-            link(settings, tables, publisher)
+            link(settings, tables, publisher, listing.entries, index)
         with seconds.time("publish"):
             remember()
             publisher.finish()

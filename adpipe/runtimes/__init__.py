@@ -14,14 +14,16 @@ def prepare_network(network: Network, device: Device) -> None:
         _int8_folder(network)
 
 
-def load_network(network: Network, device: Device) -> Runtime:
+def load_network(network: Network, device: Device, precompiled: bool = False) -> Runtime:
+    """`precompiled` keeps a second copy on disk, which loads several times as fast."""
     if device.kind == "cuda":
         from adpipe.runtimes.on_cuda import TorchRuntime
 
         return TorchRuntime(network.build(), "cuda")
     from adpipe.runtimes.on_cpu import OpenVinoRuntime
 
-    return OpenVinoRuntime(_int8_folder(network) / "model.xml", device.threads, network.dynamic)
+    model = _int8_folder(network) / "model.xml"
+    return OpenVinoRuntime(model, device.threads, network.dynamic, precompiled)
 
 
 def _int8_folder(network: Network) -> Path:

@@ -7,6 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from adpipe.runtimes.weights import cache_folder
+from adpipe.store.formats import digest
+
 # OpenVINO imports its telemetry package if it can, and that writes an id under the user's home.
 sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
 
@@ -19,11 +22,17 @@ class OpenVinoRuntime:
     On a CPU that is as fast as batching, and a result never depends on its neighbours.
     """
 
-    def __init__(self, model: Path, threads: int, dynamic: bool = False) -> None:
+    def __init__(
+        self, model: Path, threads: int, dynamic: bool = False, precompiled: bool = False
+    ) -> None:
+        core = ov.Core()
         config: dict[str, Any] = {"INFERENCE_NUM_THREADS": threads, "NUM_STREAMS": threads}
         if dynamic:
             config |= {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": 256}
-        self._model = ov.Core().compile_model(model, "CPU", {**config, "ENABLE_CPU_PINNING": False})
+        if precompiled:  # for this processor alone
+            kind = digest(core.get_property("CPU", "FULL_DEVICE_NAME"), ov.get_version())
+            config["CACHE_DIR"] = str(cache_folder() / f"compiled--{kind}")
+        self._model = core.compile_model(model, "CPU", {**config, "ENABLE_CPU_PINNING": False})
         self._queue = ov.AsyncInferQueue(self._model, threads)
         self._queue.set_callback(_collect)
 

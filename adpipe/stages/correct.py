@@ -22,7 +22,7 @@ from adpipe.store.corrections import Correction, load_corrections, save_correcti
 from adpipe.store.formats import digest
 from adpipe.store.tables import Columns, Part, Row, Tables, shard_of
 from adpipe.tasks import all_tasks
-from adpipe.tasks.task import Corrector, Rows
+from adpipe.tasks.task import Corrector, Rows, as_columns, as_rows
 
 Subject = tuple[str, str]  # a task and a video id
 
@@ -91,12 +91,12 @@ class Corrections:
         correction = self._current(task, row)
         if correction is None:
             return {**row, f"{task}_review_key": None}, tables
-        corrector, predicted = self._correctors[task], _as_rows(tables)
+        corrector, predicted = self._correctors[task], as_rows(tables)
         if not correction.is_rows:
             self._make_rows(correction, row, predicted)
             return self.apply(task, row, tables)
         reviewed = defaultdict(list, json.loads(correction.content))
-        merged = _as_columns(corrector.merged(reviewed, predicted))
+        merged = as_columns(corrector.merged(reviewed, predicted))
         marks = {f"{task}_review_key": correction.key, **corrector.statuses(row)}
         return {**row, **marks}, tables | merged
 
@@ -203,19 +203,3 @@ def _past(truth: VideoTruth, row: Row) -> str | None:
             end = f"the video's end at {row['duration_s']:g} s"
             return f"{start_s:g} to {end_s:g} lies past {end}; times must be in seconds"
     return None
-
-
-def _as_rows(tables: Mapping[str, Columns]) -> Rows:
-    rows: Rows = defaultdict(list)
-    for name, columns in tables.items():
-        rows[name] = [
-            dict(zip(columns, v, strict=True)) for v in zip(*columns.values(), strict=True)
-        ]
-    return rows
-
-
-def _as_columns(tables: Rows) -> dict[str, Columns]:
-    return {
-        name: {column: [row.get(column) for row in rows] for column in set().union(*rows)}
-        for name, rows in tables.items()
-    }

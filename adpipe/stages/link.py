@@ -1,38 +1,83 @@
 """Runs across the catalog, after every video's prediction and before the last publishing.
 
 TABLES/_overlays/<task>.json      what the task must remember of the rows that it has changed
+TABLES/_overlays/_linked.json     the state of the tables that each task last linked
 """
 
+import json
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 from adpipe.errors import Damaged
+from adpipe.inputs.entries import Entry
 from adpipe.settings import Settings
+from adpipe.stages.indexing import kept_up
 from adpipe.stages.publish import Publisher, predicted_rows
-from adpipe.store.formats import read_document, write_document
-from adpipe.store.tables import Tables
+from adpipe.store.formats import digest, read_document, write_document
+from adpipe.store.index import CatalogIndex
+from adpipe.store.location import Location
+from adpipe.store.tables import Row, Tables
+from adpipe.store.vector_index import VectorIndex
 from adpipe.tasks import get_task
 from adpipe.tasks.linking import Linking
+from adpipe.tasks.task import Task
 
 
-def link(settings: Settings, tables: Tables, publisher: Publisher) -> None:
+def link(
+    settings: Settings,
+    tables: Tables,
+    publisher: Publisher,
+    entries: Sequence[Entry],
+    files: CatalogIndex,
+) -> None:
     """Lets each task change any video's rows. The stored predictions stay as they are."""
     publisher.publish()
-    if tables.completion_marker.stat():  # nothing has been published since the last run ended
+    record = tables.root / "_overlays/_linked.json"
+    linked, state = _read(record), _state(tables)
+    if all(linked.get(task) == state for task in settings.models):
         return
-    for task in map(get_task, settings.models):
-        key, file = f"{task.name}_key", tables.root / f"_overlays/{task.name}.json"
-        videos = {video_id: row for video_id, row in publisher.videos.items() if row[key]}
-        basis = "content_hash", key, f"{task.name}_review_key"
-        made_from = {v: " ".join(filter(None, map(row.get, basis))) for v, row in videos.items()}
-        before = {}
-        with suppress(Damaged):  # the published rows then count as the videos' own
-            before = (read_document(file) or {}).get("videos", {})
-        overlay = {v: note for v, (made, note) in before.items() if made_from.get(v) == made}
-        predicted = partial(predicted_rows, settings.store, task.name, videos)
-        catalog = Linking(videos, tables.read, predicted, overlay)
-        for video_id, rows in list(task.link(settings, catalog)):
-            publisher.replace_rows(video_id, task.name, rows)
-        after = {video_id: [made_from[video_id], note] for video_id, note in overlay.items()}
-        if after != before:
-            write_document(file, {"videos": after})
+    indexes = kept_up(tables, settings, publisher.videos, entries, files)
+    # A task that is all link goes first, since the others may read its rows.
+    for task in sorted(map(get_task, settings.models), key=lambda task: not task.needs_catalog):
+        _link_task(task, settings, tables, publisher, indexes.pictures)
+        publisher.publish()
+    if not settings.store.doubts():  # or the next run has more to find
+        write_document(record, dict.fromkeys(settings.models, _state(tables)))
+
+
+def _link_task(
+    task: Task, settings: Settings, tables: Tables, publisher: Publisher, pictures: VectorIndex
+) -> None:
+    def basis(row: Row) -> list[str | None]:
+        return [row["content_hash"], row[f"{task.name}_key"], row.get(f"{task.name}_review_key")]
+
+    file = tables.root / f"_overlays/{task.name}.json"
+    videos = {video_id: row for video_id, row in publisher.videos.items() if basis(row)[1]}
+    before = _read(file).get("videos", {})
+    overlay: dict[str, Any] = {}
+    relabelled: dict[str, Any] = {}
+    for video_id, (made_from, note) in before.items():
+        if video_id in videos and made_from[0] == videos[video_id]["content_hash"]:
+            (overlay if made_from == basis(videos[video_id]) else relabelled)[video_id] = note
+    predicted = partial(predicted_rows, settings.store, task.name, videos)
+    catalog = Linking(videos, tables.read, predicted, overlay, relabelled, pictures)
+    changes = list(task.link(settings, catalog))
+    after = {video_id: [basis(videos[video_id]), note] for video_id, note in overlay.items()}
+    if json.dumps(after, sort_keys=True) != json.dumps(before, sort_keys=True):
+        write_document(file, {"videos": after}, indent=None)
+    for video_id, rows in changes:
+        publisher.replace_rows(video_id, task.name, rows)
+
+
+def _state(tables: Tables) -> str:
+    derived = (*tables.index_folder.files(), *(tables.root / "_overlays").files())
+    stamps = tables.files() | {f.location: f.stamp for f in derived if f.location.name[0] != "_"}
+    return digest(sorted((file.parent.name, file.name, stamp) for file, stamp in stamps.items()))
+
+
+def _read(file: Location) -> dict[str, Any]:
+    with suppress(Damaged):  # the published rows then count as the videos' own
+        return read_document(file) or {}
+    return {}

@@ -70,12 +70,14 @@ class FeatureRows:
         if "jpeg" in names:
             values = np.array(batch["jpeg"].to_pylist(), object)
         elif "values" in names:
-            values = _array(batch["values"].values).reshape(shape)
+            values = as_array(batch["values"].values).reshape(shape)
         else:
             values = np.zeros(shape, np.float32)
         text = batch["text"].to_pylist() if "text" in names else ()
         notes = json.loads(metadata[b"notes"])
-        return FeatureRows(_array(batch["start_s"]), _array(batch["end_s"]), values, text, notes)
+        return FeatureRows(
+            as_array(batch["start_s"]), as_array(batch["end_s"]), values, text, notes
+        )
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -103,5 +105,5 @@ def _blobs(blobs: list[bytes], kind: pa.DataType) -> pa.Array:
     return pa.Array.from_buffers(kind, len(blobs), buffers)
 
 
-def _array(column: pa.Array) -> np.ndarray:
+def as_array(column: pa.Array) -> np.ndarray:
     return np.from_dlpack(column).copy()

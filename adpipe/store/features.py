@@ -115,11 +115,14 @@ class FeatureStore:
             parts = (Part(ref.label, n, n == count - 1) for n in range(count))
             return FeatureRows.join([_rows(self._file(ref.source, part)) for part in parts])
         except (FileNotFoundError, LostObject) as error:
-            fault = error.fault if isinstance(error, LostObject) else f"{error}: missing"
-            with suppress(AdpipeError):  # a reader may have no right to write
-                if self.exists():
-                    (self.doubts_folder / ref.source).write(fault.encode(errors="replace"))
-            raise LostObject(fault) from None
+            raise self._doubted(ref, error) from None
+
+    def read_part(self, ref: FeatureRef, number: int, last: bool) -> FeatureRows:
+        """As `read`, for one part."""
+        try:
+            return _rows(self._file(ref.source, Part(ref.label, number, last)))
+        except (FileNotFoundError, LostObject) as error:
+            raise self._doubted(ref, error) from None
 
     def doubts(self) -> set[str]:
         return {file.location.name for file in self.doubts_folder.files()}
@@ -131,6 +134,13 @@ class FeatureStore:
                 _rows(file)
             except (FileNotFoundError, LostObject):
                 file.remove()
+
+    def _doubted(self, ref: FeatureRef, error: Exception) -> LostObject:
+        fault = error.fault if isinstance(error, LostObject) else f"{error}: missing"
+        with suppress(AdpipeError):  # a reader may have no right to write
+            if self.exists():
+                (self.doubts_folder / ref.source).write(fault.encode(errors="replace"))
+        return LostObject(fault)
 
     def _file(self, source: str, part: Part) -> Location:
         last = ".last" if part.last else ""

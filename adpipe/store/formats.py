@@ -15,8 +15,8 @@ def digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
 
 
-def write_document(location: Location, document: dict[str, Any]) -> None:
-    text = json.dumps({"format": FORMAT_VERSION, **document}, indent=1, ensure_ascii=False)
+def write_document(location: Location, document: dict[str, Any], indent: int | None = 1) -> None:
+    text = json.dumps({"format": FORMAT_VERSION, **document}, indent=indent, ensure_ascii=False)
     location.write(f"{text}\n".encode(errors="backslashreplace"))
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -86,6 +86,18 @@ class Location:
 
     def read(self) -> bytes:
         return self._call(Path(self.url).read_bytes, lambda fs: fs.cat_file(self._request))
+
+    def read_ranges(self, ranges: Sequence[tuple[int, int]]) -> list[bytes]:
+        """Fetches each (first byte, byte after the last), many at once."""
+        starts, ends = map(list, zip(*ranges, strict=True))
+
+        def fetch(fs: Any) -> list[bytes]:
+            found = fs.cat_ranges([self._request] * len(ranges), starts, ends)
+            for error in (part for part in found if isinstance(part, Exception)):
+                raise error
+            return found
+
+        return self._call(lambda: fetch(filesystem(self.url)), fetch)
 
     def write(self, data: bytes) -> None:
         """Replaces the file in one step: readers see the old bytes or the new."""

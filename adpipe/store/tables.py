@@ -87,6 +87,11 @@ class Tables:
         return self.root / "_publishing.json"
 
     @property
+    def index_folder(self) -> Location:
+        """Derived from the store, for search and for `link`."""
+        return self.root / "_index"
+
+    @property
     def corrections_file(self) -> Location:
         return self.root / "_corrections.parquet"
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:  # `--help` lists the tasks, and must not wait for their libra
 TASKS = {
     "scenes": "adpipe.tasks.scenes:TASK",
     "sponsors": "adpipe.tasks.sponsors:TASK",
+    "repeats": "adpipe.tasks.repeats:TASK",
 }
 # Further ways to score a task's tables, for `evaluate`.
 EVALUATIONS = {"promotions": "adpipe.tasks.sponsors:PROMOTIONS"}

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from adpipe.store.tables import Columns, Row
+from adpipe.store.vector_index import VectorIndex
 
 
 class Linking(NamedTuple):
@@ -15,3 +16,5 @@ class Linking(NamedTuple):
     read: Callable[[str, Sequence[str]], pa.Table]  # some columns of a table
     predicted: Callable[[str], dict[str, Columns] | None]  # a video's own rows; None if lost
     overlay: dict[str, Any]  # JSON by video, for the task to keep up; it goes with the prediction
+    relabelled: Mapping[str, Any]  # the notes that have just gone, of files that did not change
+    pictures: VectorIndex  # every shot's `siglip` vector

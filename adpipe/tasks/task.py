@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -72,6 +73,7 @@ class Task(ABC):
     name: str
     answer: type
     needs_picture = False
+    needs_catalog = False  # all of its rows come from `link`
     shown_features: tuple[str, ...] = ()  # `videos` names each one's key, for outputs to find it
     corrector: type[Corrector] | None = None  # if its rows can be corrected
 
@@ -120,6 +122,22 @@ class Task(ABC):
         """An answer as the store keeps it: `tables` by column, and the statuses."""
         tables = {name: _columns(getattr(answer, name)) for name in self.tables}
         return {"tables": tables} | {name: getattr(answer, name) for name in self.statuses}
+
+
+def as_rows(tables: Mapping[str, Columns]) -> Rows:
+    rows: Rows = defaultdict(list)
+    for name, columns in tables.items():
+        rows[name] = [
+            dict(zip(columns, v, strict=True)) for v in zip(*columns.values(), strict=True)
+        ]
+    return rows
+
+
+def as_columns(tables: Rows) -> dict[str, Columns]:
+    return {
+        name: {column: [row.get(column) for row in rows] for column in set().union(*rows)}
+        for name, rows in tables.items()
+    }
 
 
 def _column_type(hint: Any) -> pa.DataType:

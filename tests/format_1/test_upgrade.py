@@ -10,7 +10,8 @@ import adpipe
 from tests.catalogs import SCHEMAS, make_clips, read_table, videos
 
 NEW_COLUMNS = ("adpipe_version", "scenes_licence", "sponsors_licence", "sponsor_evidence")
-NEW_COLUMNS += ("scenes_review_key", "sponsors_review_key")
+NEW_COLUMNS += ("scenes_review_key", "sponsors_review_key", "prints_key")
+NEW_COLUMNS += tuple(name for name in SCHEMAS["videos"].names if name.startswith("repeats_"))
 
 
 @pytest.fixture
@@ -59,7 +60,7 @@ def test_lost_videos_rows_come_back_with_no_decoding(stored, night):
 
 
 def test_new_choices_use_the_stored_features(stored, night):
-    tags, captions = read_table(stored / "tables", "tags"), stored / "videos/clip-0.en.srt"
+    tags, captions = good_rows(stored)["tags"], stored / "videos/clip-0.en.srt"
     captions.write_text(captions.read_text().replace("garden", "meadow"))
     (stored / "brands.txt").write_text("Nord VPN Ltd, NordVPN, Nord VPN")
     record = night("--brands", stored / "brands.txt")

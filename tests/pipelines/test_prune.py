@@ -65,7 +65,8 @@ def test_narrowed_tasks_are_accounted_for_and_pruned(run_json, catalog, tables, 
     assert night("") == ("checked", True, None)
     assert not videos(tables)["clip-0.mp4"]["sponsors_licence"]
     before = all_rows(tables)
-    kept = "earlier rows are kept: the manifest no longer asks for sponsors (--prune drops them)"
+    kept = "earlier rows are kept: the manifest no longer asks for sponsors and repeats"
+    kept += " (--prune drops them)"
     assert night("scenes") == ("checked", True, kept)
     assert night("scenes", "--prune") == ("not_run", False, None)
     assert (night(""), all_rows(tables)) == (("checked", True, None), before)

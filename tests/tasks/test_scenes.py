@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import adpipe
-from adpipe.encoders import get_feature, siglip
+from adpipe.encoders import get_feature, siglip_phrases
 from adpipe.models.scenes import programmes
 from adpipe.models.scenes.pieces import SLIVER_S
 from adpipe.runtimes.network import Device
@@ -31,7 +31,7 @@ def label():
 
 @pytest.fixture
 def no_text_tower(monkeypatch):
-    monkeypatch.setattr(siglip, "_run_tower", lambda phrases: pytest.fail(f"ran {phrases}"))
+    monkeypatch.setattr(siglip_phrases, "_run_tower", lambda phrases: pytest.fail(f"ran {phrases}"))
 
 
 def ends_s(rows):
@@ -137,10 +137,10 @@ def test_planning_imports_no_torch():
 
 
 def test_a_phrase_is_embedded_once(request):
-    first = siglip.embed_phrases(["dog", "狗", "volcano"])
+    first = siglip_phrases.embed_phrases(["dog", "狗", "volcano"])
     assert first[0] @ first[1] > first[0] @ first[2]
     request.getfixturevalue("no_text_tower")
-    np.testing.assert_array_equal(siglip.embed_phrases(["狗", "狗"]), first[[1, 1]])
+    np.testing.assert_array_equal(siglip_phrases.embed_phrases(["狗", "狗"]), first[[1, 1]])
 
 
 def test_zero_shot_tags_find_the_dog_in_a_real_ad(shared_data, tmp_path):

@@ -1,6 +1,6 @@
 """Whether a picture shows what a phrase names, by SigLIP2 alone: for own tags and for search."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file
 
-from adpipe.encoders.siglip import WEIGHTS, WIDTH, embed_phrases
+from adpipe.encoders.siglip import WEIGHTS, WIDTH
+from adpipe.encoders.siglip_phrases import embed_phrases
 from adpipe.inputs.vocabulary import english_name
 
 REFERENCE_FILE = Path(__file__).with_suffix(".safetensors")
@@ -29,9 +30,11 @@ class Queries:
         return (1 + np.tanh((_SLOPE * matches + _BIAS) / 2)) / 2
 
 
-def embed_queries(phrases: Sequence[str]) -> Queries:
+def embed_queries(
+    phrases: Sequence[str], embed: Callable[[Sequence[str]], np.ndarray] = embed_phrases
+) -> Queries:
     """Loads the text tower only for a phrase that this machine has not embedded."""
-    embedded = embed_phrases(_worded(phrases)).reshape(-1, len(TEMPLATES), WIDTH).sum(axis=1)
+    embedded = embed(_worded(phrases)).reshape(-1, len(TEMPLATES), WIDTH).sum(axis=1)
     embedded /= np.linalg.norm(embedded, axis=1, keepdims=True)
     return Queries(embedded - _CONTRAST * _reference()["phrase"])
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from adpipe.encoders.siglip import embed_phrases, prepare_text_tower
+from adpipe.encoders.siglip_phrases import embed_phrases, prepare_text_tower
 from adpipe.inputs.vocabulary import english_name, same_tag_key
 from adpipe.store.feature_rows import unit
 

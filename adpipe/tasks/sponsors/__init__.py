@@ -25,8 +25,8 @@ from adpipe.tasks.scoring import SPAN, Answered, Evaluation, Labelled, ScoredTas
 from adpipe.tasks.sponsors.brands import Brands
 from adpipe.tasks.sponsors.corrections import SponsorCorrector
 from adpipe.tasks.sponsors.labelling import PICTURES, SponsorLabeller, looks_at_pictures
+from adpipe.tasks.sponsors.linking import linked
 from adpipe.tasks.sponsors.rows import SponsorRows
-from adpipe.tasks.sponsors.spellings import respelled
 from adpipe.tasks.task import Inputs, Labeller
 
 
@@ -53,7 +53,7 @@ class Sponsors(ScoredTask):
     def link(
         self, settings: Settings, catalog: Linking
     ) -> Iterable[tuple[str, dict[str, Columns]]]:
-        return respelled(catalog, Brands(settings.brands))
+        return linked(catalog, Brands(settings.brands))
 
     def has_run(self, row: Row) -> bool:
         return row.get("sponsor_status", "not_run") != "not_run"

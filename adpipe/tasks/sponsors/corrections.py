@@ -32,7 +32,7 @@ class SponsorCorrector(Corrector):
 
         def text(span: Ad | Span) -> str:
             is_same = (row for row in (*found, *predicted["sponsors"]) if _is_at(row, span))
-            return next((row["text"] for row in is_same), None) or _words(lines, span)
+            return next((row["text"] for row in is_same), None) or said_during(lines, *span[:2])
 
         promotions = [self._promotion(ad, text(ad), found, duration_s) for ad in ads]
         breaks = [
@@ -107,15 +107,15 @@ def _only_brand(span: Span, ads: Sequence[Ad]) -> str | None:
     return (brands.pop() or None) if len(brands) == 1 else None
 
 
-def _words(lines: Sequence[Row], span: Ad | Span) -> str:
+def said_during(lines: Sequence[Row], start_s: float, end_s: float) -> str:
     """The tables time whole lines, so a line's words are taken to be said at an even pace."""
     said = []
     for line in lines:
-        if line["start_s"] < span.end_s and span.start_s < line["end_s"]:
+        if line["start_s"] < end_s and start_s < line["end_s"]:
             words = line["text"].split()
             pace_s = (line["end_s"] - line["start_s"]) / (len(line["text"]) + 1)
             for word, end in zip(words, accumulate(len(w) + 1 for w in words), strict=True):
-                if span.start_s <= line["start_s"] + (end - len(word) / 2) * pace_s <= span.end_s:
+                if start_s <= line["start_s"] + (end - len(word) / 2) * pace_s <= end_s:
                     said.append(word)
     return " ".join(said)
 

@@ -1,6 +1,6 @@
 """Turns one video's features into its promotions, paid breaks, brands and transcript."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -59,7 +59,7 @@ class SponsorLabeller:
             ads = advertising.weighed(ads, self._model.card.learned["threshold"])
         return SponsorRows(
             status,
-            sponsors=_breaks(ads, advertising, BREAK_GAP_S if self._parts_breaks else 0),
+            sponsors=paid_breaks(ads, advertising.text, BREAK_GAP_S if self._parts_breaks else 0),
             transcripts=_lines(transcript, languages),
             promotions=ads,
             brands=advertising.brands(ads),
@@ -132,7 +132,9 @@ def _spots(
     ]
 
 
-def _breaks(ads: Sequence[Promotion], advertising: Advertising, gap_s: float) -> list[Sponsor]:
+def paid_breaks(
+    ads: Sequence[Promotion], said: Callable[[float, float], str], gap_s: float
+) -> list[Sponsor]:
     """The paid ads, in order; those selected are joined where they are under `gap_s` apart."""
     groups: list[list[Promotion]] = []
     latest: list[Promotion] = []
@@ -145,7 +147,7 @@ def _breaks(ads: Sequence[Promotion], advertising: Advertising, gap_s: float) ->
 
     def as_break(group: Sequence[Promotion]) -> Sponsor:
         start_s, end_s, brands = group[0].start_s, group[-1].end_s, {ad.brand for ad in group}
-        score, text = max(ad.score for ad in group), advertising.text(start_s, end_s)
+        score, text = max(ad.score for ad in group), said(start_s, end_s)
         brand = brands.pop() if len(brands) == 1 else None
         return Sponsor(start_s, end_s, score, group[0].selected, text, brand)
 

@@ -16,7 +16,8 @@ from typing import NamedTuple
 import numpy as np
 from safetensors import safe_open
 
-from adpipe.encoders.siglip import WIDTH, embed_phrases
+from adpipe.encoders.siglip import WIDTH
+from adpipe.encoders.siglip_phrases import embed_phrases
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.tables import LOWEST_SCORE
 from adpipe.tasks.sponsors.brands import LIKELY, Brands, Offer

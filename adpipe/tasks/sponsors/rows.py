@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-EVIDENCE = ("speech", "screen", "logo", "picture", "sound")  # in the order that rows list them
+# In the order that rows list them.
+EVIDENCE = ("speech", "screen", "logo", "picture", "sound", "repeat")
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,152 @@
+"""Derives the tables' two indexes from the store: of every shot, and of every passage of words.
+
+TABLES/_index/pictures/      a row a shot, with its `siglip` vector
+TABLES/_index/words/         a row a passage, said or on screen
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache, partial
+from itertools import groupby
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from adpipe.encoders import siglip, text
+from adpipe.errors import LostObject
+from adpipe.inputs.entries import Entry
+from adpipe.inputs.file_names import is_caption
+from adpipe.outputs.search.passages import screen_passages, spoken_passages
+from adpipe.releases import REVISIONS
+from adpipe.settings import Settings
+from adpipe.stages.keys import Sources, keys_of
+from adpipe.store.feature_rows import FeatureRows
+from adpipe.store.index import CatalogIndex, KnownFile
+from adpipe.store.location import Location
+from adpipe.store.tables import Row, Tables, shard_of
+from adpipe.store.vector_index import VectorIndex
+from adpipe.store.vector_segments import Indexed
+from adpipe.tasks import TASKS
+
+_BASIS = ("content_hash", *(f"{task}_key" for task in TASKS))
+# All that indexing and search read of `videos`.
+COLUMNS = ("video_id", "uri", "status", "duration_s", "shots_key", "scenes_review_key", *_BASIS)
+_READERS, _READ_AT_ONCE = 16, 256
+
+
+class Indexes(NamedTuple):
+    pictures: VectorIndex
+    words: VectorIndex
+
+    @staticmethod
+    def open(folders: Sequence[Location], videos: Mapping[str, Row]) -> "Indexes":
+        """As they stand. They take anything new into the last folder."""
+        bases = {
+            video_id: " ".join([row[name] or "" for name in _BASIS])
+            for video_id, row in videos.items()
+            if row["status"] == "ok"
+        }
+        return Indexes(
+            VectorIndex([folder / "pictures" for folder in folders], siglip.WIDTH, bases),
+            VectorIndex([folder / "words" for folder in folders], text.WIDTH, bases),
+        )
+
+
+def kept_up(
+    tables: Tables,
+    settings: Settings,
+    videos: Mapping[str, Row],
+    entries: Sequence[Entry],
+    files: CatalogIndex,
+) -> Indexes:
+    """For the run that holds the tables."""
+    listed = {entry.video_id: entry for entry in entries}
+
+    def known(video_id: str) -> Sources | None:
+        return keys_of(settings).known(listed[video_id], files) if video_id in listed else None
+
+    reader = Reader(tables, settings, videos, known)
+    indexes = reader.completed(Indexes.open([tables.index_folder], videos), listed)
+    return Indexes(*(index.tidied() for index in indexes))
+
+
+class Reader:
+    """Reads videos' rows for the indexes. Without `known`, a caption file beside a video cannot be
+    found, nor the vectors of its words: such rows are not final."""
+
+    def __init__(
+        self,
+        tables: Tables,
+        settings: Settings,
+        videos: Mapping[str, Row],
+        known: Callable[[str], Sources | None] = lambda video_id: None,
+    ) -> None:
+        self._tables, self._settings, self._videos, self._known = tables, settings, videos, known
+        self._keys, self._sources = keys_of(settings), cache(self._find_sources)
+
+    def completed(self, indexes: Indexes, listed: Mapping[str, Entry] | None = None) -> Indexes:
+        pictures, words = indexes
+        with ThreadPoolExecutor(_READERS) as pool:
+
+            def entries(
+                index: VectorIndex, ids: list[str], read: Callable[[str], FeatureRows]
+            ) -> Iterator[Indexed]:
+                def entry(video_id: str) -> Indexed | None:
+                    with suppress(LostObject):  # it is computed again, and indexed then
+                        rows, is_final = read(video_id), self._sources(video_id)[1]
+                        return Indexed(video_id, index.bases[video_id], rows, is_final)
+                    return None
+
+                for first in range(0, len(ids), _READ_AT_ONCE):
+                    yield from filter(None, pool.map(entry, ids[first : first + _READ_AT_ONCE]))
+
+            def of_words() -> Iterator[Indexed]:
+                for shard, group in groupby(
+                    sorted(words.lacking(listed or ()), key=shard_of), shard_of
+                ):
+                    ids = list(group)
+                    lines = self._lines(shard, ids)
+                    yield from entries(words, ids, partial(self._passages, lines))
+
+            shots = entries(pictures, pictures.lacking(listed or ()), self._shots)
+            return Indexes(pictures.with_added(shots), words.with_added(of_words()))
+
+    def _shots(self, video_id: str) -> FeatureRows:
+        return self._feature(video_id, "siglip")
+
+    def _passages(self, transcripts: Mapping[str, list[Row]], video_id: str) -> FeatureRows:
+        lines = transcripts.get(video_id)
+        said = spoken_passages(lines, self._feature(video_id, "text")) if lines else FeatureRows()
+        return FeatureRows.join([said, screen_passages(self._feature(video_id, "ocr"))])
+
+    def _lines(self, shard: int, video_ids: list[str]) -> dict[str, list[Row]]:
+        table = self._tables.read_shard(
+            "transcripts", shard, ["video_id", "start_s", "end_s", "text"]
+        )
+        lines = defaultdict(list)
+        for line in table.filter(pc.is_in(table["video_id"], pa.array(video_ids))).to_pylist():
+            lines[line["video_id"]].append(line)
+        return lines
+
+    def _feature(self, video_id: str, name: str) -> FeatureRows:
+        """No rows if it is not stored. Where releases differ, that of the published shots."""
+        sources, shots_key = self._sources(video_id)[0], self._videos[video_id]["shots_key"]
+
+        def has_other_shots(release: str) -> bool:
+            shots = self._keys.refs(["shots"], sources, release).get("shots")
+            return bool(shots and shots.key != shots_key)
+
+        releases = sorted(REVISIONS, key=has_other_shots)
+        ref = self._keys.stored_refs((name,), sources, releases).get(name)
+        return self._settings.store.read(ref) if ref and sources.has(ref) else FeatureRows()
+
+    def _find_sources(self, video_id: str) -> tuple[Sources, bool]:
+        row, known = self._videos[video_id], self._known(video_id)
+        if known and known.content_hash == row["content_hash"]:
+            return known, True
+        file = KnownFile("", row["content_hash"])
+        sources = Sources(captions=file) if is_caption(row["uri"]) else Sources(media=file)
+        return sources.refreshed(self._settings.store), False

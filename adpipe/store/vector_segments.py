@@ -1,0 +1,175 @@
+"""One immutable part of a vector index: the rows of some videos.
+
+<name>.vectors    float16, row after row, so that single rows can be fetched
+<name>.faiss      their compressed codes, in cells; a small segment is searched exactly
+<name>.arrow      a row a video. It is written last
+"""
+
+from __future__ import annotations
+
+import secrets
+import tempfile
+import zlib
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from adpipe.errors import Damaged
+from adpipe.store.feature_rows import FeatureRows, as_array
+from adpipe.store.location import Listed, Location
+
+EXACT_ROWS = 16_384
+_ROWS_A_CENTRE = 40  # that train it
+_BLOCK = 16_384
+# Having fetched this share of a remote segment's rows singly, it is quicker to fetch them all.
+_FETCHED_SINGLY = 0.05
+
+_SCHEMA = pa.schema(
+    {
+        "video_id": pa.string(),
+        "basis": pa.string(),
+        "is_final": pa.bool_(),
+        "start_s": pa.list_(pa.float64()),
+        "end_s": pa.list_(pa.float64()),
+        "text": pa.list_(pa.large_string()),
+    }
+)
+
+
+class Indexed(NamedTuple):
+    """One video's rows, whose values are vectors. They hold while its `basis` does."""
+
+    video_id: str
+    basis: str
+    rows: FeatureRows
+    is_final: bool = True  # or made from less than a `label` run would know
+
+
+class Segment:
+    """Raises Damaged unless it is whole."""
+
+    def __init__(self, folder: Location, name: str, files: dict[str, Listed], width: int) -> None:
+        self.name, self._width, self._fetched = name, width, 0
+        self._file, self._vectors = folder / f"{name}.arrow", folder / f"{name}.vectors"
+        self._codes = folder / f"{name}.faiss"
+        try:
+            self.videos = pa.ipc.open_file(self._file.read()).read_all().cast(_SCHEMA)
+            self.videos.validate(full=True)
+            self._offsets = as_array(self.videos["start_s"].chunk(0).offsets)
+            is_whole = files[self._vectors.name].size == 2 * width * len(self)
+        except (pa.ArrowException, OSError, ValueError, KeyError, IndexError):
+            is_whole = False
+        if not is_whole or (len(self) > EXACT_ROWS and self._codes.name not in files):
+            raise Damaged(f"{self._file}: damaged")
+
+    def __len__(self) -> int:
+        return int(self._offsets[-1])
+
+    @property
+    def counts(self) -> np.ndarray:
+        """Each video's rows."""
+        return np.diff(self._offsets)
+
+    def column(self, name: str) -> pa.Array:
+        return self.videos[name].chunk(0).flatten()
+
+    def entries(self, numbers: Sequence[int]) -> Iterator[Indexed]:
+        for number, video in zip(numbers, self.videos.take(numbers).to_pylist(), strict=True):
+            vectors = self.all_vectors[self._offsets[number] : self._offsets[number + 1]]
+            times_s = np.array([video["start_s"], video["end_s"]])
+            rows = FeatureRows(times_s[0], times_s[1], vectors, video["text"])
+            yield Indexed(video["video_id"], video["basis"], rows, video["is_final"])
+
+    @cached_property
+    def all_vectors(self) -> np.ndarray:
+        shape = len(self), self._width
+        if not len(self):
+            return np.zeros(shape, np.float16)
+        if self._vectors.is_local:
+            return np.memmap(self._vectors.url, np.float16, "r", shape=shape).view(np.ndarray)
+        with tempfile.TemporaryFile() as copy:
+            self._vectors.copy_into(copy)
+            return np.memmap(copy, np.float16, "r", shape=shape).view(np.ndarray)
+
+    def vectors(self, rows: np.ndarray) -> np.ndarray:
+        """float16 (rows, width)."""
+        self._fetched += len(rows)
+        if self._vectors.is_local or self._fetched > _FETCHED_SINGLY * len(self):
+            return self.all_vectors[rows]
+        runs = np.split(rows, np.flatnonzero(np.diff(rows) != 1) + 1)
+        size = 2 * self._width
+        data = self._vectors.read_ranges([(int(r[0]) * size, int(r[-1] + 1) * size) for r in runs])
+        return np.frombuffer(b"".join(data), np.float16).reshape(len(rows), self._width)
+
+    def nearest(
+        self, queries: np.ndarray, count: int, allowed: np.ndarray, cells: int | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Inner products, which may be rough and low, and their rows, of which -1 is none."""
+        if len(self) <= EXACT_ROWS:
+            return exactly_nearest(queries, self._exact, count, allowed)
+        faiss, bitmap = _faiss(), np.packbits(allowed, bitorder="little")
+        selector = faiss.IDSelectorBitmap(bitmap)
+        within = faiss.SearchParametersIVF(nprobe=cells or self._index.nlist, sel=selector)
+        return self._index.search(queries, count, params=within)
+
+    @cached_property
+    def _exact(self) -> np.ndarray:
+        return self.all_vectors.astype(np.float32)
+
+    @cached_property
+    def _index(self) -> Any:
+        """Faiss trusts what it reads, so codes that fail their checksum are made again."""
+        data = memoryview(self._codes.read())
+        if data[:4] != _checksum(data[4:]):
+            return _trained(self.all_vectors)
+        return _faiss().deserialize_index(np.frombuffer(data[4:], np.uint8))
+
+
+def write_segment(folder: Location, entries: Sequence[Indexed], width: int) -> None:
+    name, rows = secrets.token_hex(8), [entry.rows for entry in entries]
+    vectors = np.concatenate([r.values.reshape(len(r), width) for r in rows], dtype=np.float16)
+    (folder / f"{name}.vectors").write(vectors.tobytes())
+    if len(vectors) > EXACT_ROWS:
+        codes = _faiss().serialize_index(_trained(vectors)).tobytes()
+        (folder / f"{name}.faiss").write(_checksum(codes) + codes)
+    columns = {
+        name: [getattr(entry if name in Indexed._fields else entry.rows, name) for entry in entries]
+        for name in _SCHEMA.names
+    }
+    sink, options = pa.BufferOutputStream(), pa.ipc.IpcWriteOptions(compression="zstd")
+    with pa.ipc.new_file(sink, _SCHEMA, options=options) as writer:
+        writer.write_table(pa.table(columns, _SCHEMA).combine_chunks())
+    (folder / f"{name}.arrow").write(sink.getvalue().to_pybytes())
+
+
+def exactly_nearest(
+    queries: np.ndarray, vectors: np.ndarray, count: int, allowed: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """As `Segment.nearest`. `allowed` may differ from query to query."""
+    products = np.where(allowed, queries @ vectors.T, -np.inf)
+    rows = np.argpartition(-products, min(count, len(vectors)) - 1)[:, :count]
+    best = np.take_along_axis(products, rows, 1)
+    return best, np.where(np.isfinite(best), rows, -1)
+
+
+def _trained(vectors: np.ndarray) -> Any:
+    (count, width), cells = vectors.shape, int(len(vectors) ** 0.5)
+    faiss = _faiss()
+    index = faiss.index_factory(width, f"IVF{cells},PQ192x4fsr", faiss.METRIC_INNER_PRODUCT)
+    index.train(vectors[:: max(count // (_ROWS_A_CENTRE * cells), 1)].astype(np.float32))
+    for first in range(0, count, _BLOCK):
+        index.add(vectors[first : first + _BLOCK].astype(np.float32))
+    return index
+
+
+def _checksum(data: bytes | memoryview) -> bytes:
+    return zlib.crc32(data).to_bytes(4)
+
+
+def _faiss() -> Any:
+    """Small catalogs never load it."""
+    return import_module("faiss")
