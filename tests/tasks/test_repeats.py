@@ -165,20 +165,28 @@ def test_pruning_the_first_airing_keeps_the_others_and_their_id(catalog):
 
 
 def test_black_frames_a_slide_and_a_presenter_are_not_repeats(catalog):
-    def presenter(seed):
+    still, black = Part(5, 0, 2, is_still=True), Part(None, 0, 8)
+
+    def add_talk(video_id, seed):
+        """All its shots look nearly the same, and so do those of any other."""
+        rng = np.random.default_rng(seed)
+
         def draw(parts, fps):
-            sway = np.random.default_rng(seed).normal(0, 1.2, (10 * fps * len(parts), 2)).cumsum(0)
-            for image, (x, y) in zip(pictures(parts, fps), np.sin(sway / 8) * 8, strict=False):
+            sway = rng.normal(0, 1.2, (20 * fps, 2)).cumsum(0)
+            for image, (x, y) in zip(pictures(parts, fps), np.sin(sway / 8) * 8, strict=True):
                 yield cv2.circle(image, (64 + round(x), 36 + round(y)), 14, (250, 220, 200), -1)
 
-        return draw
+        def embed(film, shot):
+            vector = embedding(film, shot) + rng.normal(0, 0.02, WIDTH)
+            return vector / np.linalg.norm(vector)
 
-    still, black = Part(5, 0, 2, is_still=True), Part(None, 0, 8)
+        catalog.add(video_id, *[still] * 10, draw=draw, embed=embed)
+
     for number in range(2):
-        catalog.add(f"talk-{number}", *[still] * 10, draw=presenter(number))
+        add_talk(f"talk-{number}", number)
         catalog.add(f"deck-{number}", filler(5), *[still._replace(film=6)] * 5, filler(5), black)
     assert catalog.clips() == []
-    catalog.add("copy", *[still] * 10, draw=presenter(1))
+    add_talk("copy", 1)
     assert catalog.clips() == [[("copy", 0, 20), ("talk-1", 0, 20)]]
 
 

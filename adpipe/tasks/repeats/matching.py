@@ -221,6 +221,10 @@ def _chain(
     if is_own and -shift < _RHYTHM and seed.score < _SURE:
         return []
     pieces = [seed, *onwards(seed, -1), *onwards(seed, 1)]
+    best = max(pieces, key=lambda piece: piece.changes)
+    if best.score > seed.score + _SURE - _LIKELY:  # a look-alike has led to the real thing
+        best = grown((best.first + best.after) // 2, best.shift) or best
+        pieces = [best, *onwards(best, -1), *onwards(best, 1)]
     return pieces if _is_proof(pieces) else []
 
 
