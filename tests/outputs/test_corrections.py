@@ -60,8 +60,7 @@ def test_corrected_ads_are_truth_and_show_in_the_catalog(page, report, run_json,
     seek(page, 0.7)
     page.get_by_role("button", name="Add ad").click()
     page.get_by_label("Category of ad 2").select_option("selfpromo")
-    enter(page, "Start of ad 2", "0:08,5")
-    expect_of(page, "Start of ad 2").to_have_value("0:08.50")
+    page.get_by_label("Start of ad 2", exact=True).fill("0:08,5")  # and the page is left
     open_video(page, report, CLEAN)
     page.get_by_label("Mark as right: ads").click()
     open_video(page, report, f"{MARKUP}.mp4")

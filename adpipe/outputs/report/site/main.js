@@ -5,6 +5,7 @@ let leaving = new AbortController(); // ends the listeners, timers and downloads
 const scrolled = new Map(); // by address, for the way back from a video
 
 async function showPage() {
+  document.querySelector("input.field:focus")?.blur(); // keeps what was being typed
   leaving.abort();
   const { signal } = (leaving = new AbortController());
   const { video: id, list } = currentView();

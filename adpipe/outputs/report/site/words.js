@@ -71,8 +71,8 @@ function marked(text, places) {
 const namesOf = (ad) => [ad.brand, ad.code, ad.url].filter(Boolean);
 
 /**
- * The moment that best meets the terms, with the words around it: the line with most of their letters,
- * and of equals the first that is said, shown, advertised or tagged, in that order.
+ * The moment that best meets the terms, with the words around it: the line with most of their
+ * letters, and of equals the first that is said, shown, advertised or tagged, in that order.
  */
 function momentOf(video, terms) {
   const passages = (spans, textsOf) =>
