@@ -11,6 +11,7 @@ from adpipe.store.features import FeatureRef
 from adpipe.store.formats import digest
 from adpipe.store.location import Location
 from adpipe.store.tables import SHARDS, new_marker, shard_of
+from adpipe.tasks.repeats import Repeat
 from adpipe.tasks.scenes.labelling import Segment, Shot, Tag
 from adpipe.tasks.sponsors.rows import Brand, Promotion, Sponsor, TranscriptLine
 from adpipe.tasks.tables import open_tables
@@ -34,6 +35,7 @@ class Labelled:
     sponsors: list[Sponsor] = field(default_factory=list)
     promotions: list[Promotion] = field(default_factory=list)
     brands: list[Brand] = field(default_factory=list)
+    repeats: list[Repeat] = field(default_factory=list)
     lines: list = field(default_factory=list)  # (start, end, text)
     thumbnails: list[bytes] = field(default_factory=list)  # of shots of equal length
     facts: dict = field(default_factory=dict)  # other columns of `videos`
@@ -53,6 +55,7 @@ class Labelled:
             "sponsors": self.sponsors,
             "promotions": self.promotions,
             "brands": self.brands,
+            "repeats": self.repeats,
             "transcripts": [TranscriptLine(*line, "en", "captions") for line in self.lines],
         }
 

@@ -9,6 +9,7 @@ import pytest
 
 from adpipe.outputs.report import files, write_report
 from adpipe.store.location import Location
+from adpipe.tasks.repeats import Repeat
 from adpipe.tasks.sponsors.rows import Promotion
 from tests.outputs.browsing import expect, expect_of, open_report, open_video, report_of, seek
 from tests.outputs.tables import AD, BROKEN, CLEAN, MARKUP, TALK, Labelled, write_tables
@@ -59,6 +60,26 @@ def test_advertisers_lead_to_their_ads(page, tmp_path):
     expect(page.locator(".evidence")).to_have_text(
         "The whole video · Commercial · evidence: logo, picture"
     )
+
+
+def test_an_ad_leads_to_its_other_airings(page, tmp_path):
+    others = [Repeat(n, n + 1.0, f"other{n}", 1.0) for n in range(9)]
+    own = [*others, Repeat(9.0, 12.0, "spot", 1.0)]
+    nightly = [Repeat(10.0 * n, 10.0 * n + 3, "spot", 1.0) for n in range(1, 3001)]
+    videos = [
+        Labelled("show", promotions=[Promotion(9.0, 12.0)], repeats=own),
+        Labelled("marathon", duration_s=40_000.0, repeats=nightly),
+        Labelled("alone"),
+    ]
+    open_video(page, report_of(videos, tmp_path), "show")
+    page.get_by_role("button", name="Other airings").click()
+    clip = page.locator(".clip:focus")
+    expect(clip).to_contain_text("airs 3,001 timesin 2 videos")
+    expect(clip.locator(".more")).to_have_text("2,994 more")
+    clip.get_by_role("link", name="marathon 0:20–0:23").click()
+    expect(page.locator(".readout")).to_contain_text("0:20.0")
+    page.get_by_role("link", name="in 2 videos").click()
+    expect(page.locator(".card h3")).to_have_text(["marathon", "show"])
 
 
 def test_the_file_plays_seeks_and_skips(page, report):

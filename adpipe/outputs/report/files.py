@@ -88,13 +88,12 @@ def _repeats(tables: Tables) -> tuple[_Spans, _Spans]:
     """The airings by clip, each with its video; and by video, each with its clip."""
     by_clip: _Spans = defaultdict(list)
     by_video: _Spans = defaultdict(list)
-    if "repeats" in tables.schemas:
-        rows = tables.read("repeats", ["video_id", "start_s", "end_s", "clip_id"])
-        columns = rows.sort_by([("video_id", "ascending"), ("start_s", "ascending")]).to_pydict()
-        for video_id, start_s, end_s, clip_id in zip(*columns.values(), strict=True):
-            times = round(start_s, 3), round(end_s, 3)
-            by_clip[clip_id].append((*times, video_id))
-            by_video[video_id].append((*times, clip_id))
+    rows = tables.read("repeats", ["video_id", "start_s", "end_s", "clip_id"])
+    columns = rows.sort_by([("video_id", "ascending"), ("start_s", "ascending")]).to_pydict()
+    for video_id, start_s, end_s, clip_id in zip(*columns.values(), strict=True):
+        times = round(start_s, 3), round(end_s, 3)
+        by_clip[clip_id].append((*times, video_id))
+        by_video[video_id].append((*times, clip_id))
     return by_clip, by_video
 
 
