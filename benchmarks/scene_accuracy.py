@@ -12,21 +12,18 @@ import numpy as np
 
 from adpipe.cli.text import print_table
 from adpipe.inputs.vocabulary import english_name
-from adpipe.models.model import Model, load_predictor
+from adpipe.models.model import Model
 from adpipe.models.scenes.pieces import FEATURES
 from adpipe.pipelines.train import train
 from adpipe.pipelines.train_request import split_flags
 from adpipe.pipelines.training_set import catalog_and_truth, examples_of
 from adpipe.recipes import scoring
 from adpipe.recipes.scenes import recipe
-from adpipe.runtimes.network import Device
-from adpipe.store.feature_rows import FeatureRows
-from adpipe.store.models import starter_model
 from adpipe.training import splits
 from adpipe.training.training import Training
 
 FIGURES = ("avg_map", "boundary_f1", "scene_f1", "score")
-FOLDS, SEEDS, PAPER_SEEDS = 5, range(5), range(2)
+FOLDS, SEEDS, FURTHER_SEEDS, PAPER_SEEDS = 5, range(5), range(3), range(2)
 FURTHER_VIDEOS = 20
 # Scaled down to suit one core.
 PAPER = ("features=resnet50,inception,length", "hidden=32", "batch_size=16", "patience=5")
@@ -56,9 +53,8 @@ def main(data, work):
     training = Training(
         recipe.model.settings(), examples, (), settings.store, truth.tags, pool=examples
     )
-    trials = [further_videos(replace(training, seed=seed)) for seed in SEEDS]
+    trials = [further_videos(replace(training, seed=seed)) for seed in FURTHER_SEEDS]
     print_figures("model", {name: [trial[name] for trial in trials] for name in trials[0]})
-    print_joined(examples)
 
 
 def cross_validate(request, settings, seeds):
@@ -113,22 +109,3 @@ def print_by_tag(runs):
         for tag, first in runs[0]["by_tag"].items()
     ]
     print_table(["tag", "scenes", *columns], sorted(rows, key=lambda row: -row[2]))
-
-
-def print_joined(examples):
-    """The starter, which has seen these ads, on all of them as one long video."""
-    predict = load_predictor(starter_model("scenes"), Device())
-    videos = [example.features() for example in examples]
-    starts_s = np.cumsum([0, *(video["shots"].end_s[-1] for video in videos)])
-    joined = {
-        name: FeatureRows.join(
-            [
-                replace(video[name], start_s=video[name].start_s + s, end_s=video[name].end_s + s)
-                for video, s in zip(videos, starts_s, strict=False)
-            ]
-        )
-        for name in FEATURES
-    }
-    true = sum(len(example.truth.scenes) for example in examples)
-    row = [round(starts_s[-1] / 60), len(joined["siglip"]), true, len(predict(joined).score)]
-    print_table(["joined: minutes", "shots", "true scenes", "scenes found"], [row])

@@ -55,9 +55,10 @@ def test_closing_cards_are_those_that_run_to_the_end(cards, begins, begun):
     assert [np.flatnonzero(cue > 0.5).tolist() for cue in chances] == [begins, begun]
 
 
-def test_span_cues_are_what_their_names_say():
+@pytest.mark.parametrize("version", [1, 2])
+def test_span_cues_are_what_their_names_say(version):
     pieces = Pieces.of(footage(np.random.default_rng(0).integers(4, size=10)))
-    band = likeness_bands(pieces, concepts(), 10)["overall"]
+    band = likeness_bands(pieces, concepts(), 10, version)["overall"]
     likeness = np.full((10, 10), np.nan)
     for one, other in zip(*np.tril_indices(10, -1), strict=True):
         likeness[one, other] = likeness[other, one] = band[one, one - other - 1]
@@ -71,5 +72,6 @@ def test_span_cues_are_what_their_names_say():
         "likeness to its neighbours": beside.mean(axis=0).sum(),
         "theirs to each other": likeness[first - 1, last + 1],
     }
-    cues = find_cues(pieces, concepts(), 2).spans[last, last - first]
-    assert [name for name, value in expected.items() if np.abs(cues - value).min() > 1e-4] == []
+    cues = find_cues(pieces, concepts(), version).spans[last, last - first]
+    absent = [name for name, value in expected.items() if np.abs(cues - value).min() > 1e-4]
+    assert absent == ([] if version == 1 else ["weakest link"])

@@ -13,7 +13,7 @@ from adpipe.models.scenes.networks import SceneSettings
 from adpipe.models.scenes.pieces import Pieces
 from adpipe.recipes import scoring
 from adpipe.recipes.scenes import recipe
-from adpipe.recipes.scenes.objectives import TilingObjective, agreeing_spans
+from adpipe.recipes.scenes.objectives import TilingObjective, agreeing_spans, span_worth
 from adpipe.runtimes.network import Device
 from adpipe.store.features import FeatureStore
 from adpipe.store.location import Location
@@ -98,6 +98,20 @@ def test_time_that_the_truth_leaves_out_may_be_tiled_in_any_way():
     runs = {(last - k, last) for last, k in np.argwhere(agrees).tolist() if k <= last}
     assert runs >= {(0, 1), (2, 2), (3, 3), (2, 3)}
     assert not runs & {(0, 0), (0, 2), (1, 2), (0, 3)}
+
+
+def test_a_span_is_worth_its_match_less_a_cost_and_nothing_where_the_truth_is_silent():
+    worth = span_worth(VideoTruth((Scene(2, 8, ()),)), Pieces.of(footage([1, 2, 3, 4, 5])), 4)
+    runs = {(1, 3): 0.75, (0, 3): 0.25, (1, 2): 1 / 3 - 0.25, (2, 2): -0.25, (0, 0): 0, (4, 4): 0}
+    assert {(a, b): worth[b, b - a] for a, b in runs} == pytest.approx(runs)
+
+
+@pytest.mark.parametrize(("tags", "readings"), [(["混剪"], [[0, 1], [1, 0]]), ([], [[1, 1]] * 2)])
+def test_a_scene_is_read_as_a_montage_where_the_truth_says_so(store, tags, readings):
+    truth = VideoTruth((Scene(0, 6, ("混剪",)), Scene(6, 12, ())))
+    example = stored_example(store, "one", footage([1, 2, 3, 4, 4, 4]), truth)
+    objective = TilingObjective(concepts(), 2, {}, np.zeros(1), tags)
+    assert next(objective.prepare(example))["agrees"][[2, 5], 2].tolist() == readings
 
 
 def test_the_tiling_loss_has_the_slope_that_it_claims_and_ignores_padding(store):

@@ -23,6 +23,7 @@ from adpipe.models.scenes.tiling import first_pieces
 from adpipe.store.feature_rows import FeatureRows
 
 LONGEST = 48  # pieces in a scene
+MONTAGE_CUES = 4  # from version 2, the last cues of a span say whether it is a montage
 _LINK = 6  # pieces on each side of an edge that can hold a scene together across it
 _USUAL_S, _QUICK_S, _HELD_S = 1.5, 2.5, 2.9  # a shot's usual length; quick up to; held from
 _BREAK, _SAME_SHOT = 0.2, 2.2  # levels of the best match across an edge
@@ -42,22 +43,29 @@ def pieces_to_cut(features: Mapping[str, FeatureRows], sliver_s: float, version:
 
 
 def find_cues(pieces: Pieces, concepts: Concepts, version: int) -> Cues:
-    bands = likeness_bands(pieces, concepts, LONGEST + 1)
+    bands = likeness_bands(pieces, concepts, LONGEST + 1, version)
     overall = bands["overall"]
     breaks = np.nan_to_num(_under(best_across(overall, 3), _BREAK))
     # Length says nothing where a shot comes back: a slow dialogue is still one scene.
     doubt = np.nan_to_num(_under(best_across(overall, 4), _SAME_SHOT), nan=1)
-    edges = [*_timing(pieces, doubt), *_montage(breaks, _quick(pieces.lengths_s))]
-    for band in bands.values():
-        edges += [best_across(band, 1), best_across(band, 4), mean_across(band, 2)]
-    if version > 1:
-        edges += _closing_cards(pieces, concepts)
+    before, after, shorter, held, late = _timing(pieces, doubt)
+    montage = _montage(breaks, _quick(pieces.lengths_s))
+    links = [[best_across(b, 1), best_across(b, 4), mean_across(b, 2)] for b in bands.values()]
     members = first_pieces(len(pieces), min(len(pieces), LONGEST)).clip(0)
+    weakest, *cohesion = _cohesion(members, overall)
+    if version > 1:  # so few ads can teach only a few weights
+        views = np.mean(links[1:], axis=1)
+        edges = [before, shorter, late, *montage, *views, *_closing_cards(pieces, concepts)]
+    else:
+        inside_a_shot = np.zeros(len(pieces))  # no edge is, now
+        edges = [before, after, shorter, held, late, inside_a_shot, *montage, *np.vstack(links)]
+        cohesion.insert(0, weakest)
     spans = [
         *_shape(members, pieces, doubt, concepts.card_chance(pieces.siglip)),
-        *_cohesion(members, overall),
+        *cohesion,
         *_loose_ends(members, breaks, _quick(pieces.lengths_s)),
         *_surroundings(members, overall),
+        *(_as_montage(members, overall, breaks, pieces.lengths_s) if version > 1 else []),
     ]
     return Cues(*(np.nan_to_num(np.stack(cues, -1, dtype=np.float32)) for cues in (edges, spans)))
 
@@ -67,9 +75,7 @@ def _timing(pieces: Pieces, doubt: np.ndarray) -> list[np.ndarray]:
     shorter_s = np.minimum(before_s, after_s)
     lengths = [*map(_against_usual, (before_s, after_s, shorter_s)), _held(shorter_s)]
     near_the_end = np.exp((pieces.edges_s[1:] - pieces.edges_s[-1]) / 4)
-    # Stored models have a weight for an edge inside a shot. No edge lies inside one.
-    is_inside = np.zeros(len(pieces))
-    return [*(doubt * length for length in lengths), near_the_end, is_inside]
+    return [*(doubt * length for length in lengths), near_the_end]
 
 
 def _montage(breaks: np.ndarray, quick: np.ndarray) -> list[np.ndarray]:
@@ -144,6 +150,20 @@ def _surroundings(members: np.ndarray, band: np.ndarray) -> list[np.ndarray]:
     to_previous = np.nan_to_num(np.cumsum(looking_ahead(band), axis=1)[members - 1, k])
     around = from_next[:, k + 1]
     return [(to_next + to_previous) / (k + 1), *(around * size for size in (k == 0, k == 1, k > 1))]
+
+
+def _as_montage(
+    members: np.ndarray, band: np.ndarray, breaks: np.ndarray, lengths_s: np.ndarray
+) -> list[np.ndarray]:
+    """Sums over a span: of its inner edges, their breaks and best matches, and its slow shots."""
+
+    def inner_sum(cue: np.ndarray) -> np.ndarray:
+        before = np.nancumsum([0, *cue[:-1]], dtype=float)
+        return before[:, None] - before[members]
+
+    slow = 1 - _quick(lengths_s)
+    of_edges = np.ones(len(band)), breaks, best_across(band, 3)
+    return [*map(inner_sum, of_edges), inner_sum(slow) + slow[:, None]]
 
 
 def _under(likeness: np.ndarray, level: float) -> np.ndarray:

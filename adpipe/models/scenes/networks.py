@@ -13,18 +13,21 @@ from adpipe.models.model import (
     Weights,
     with_weights,
 )
+from adpipe.models.scenes.cues import MONTAGE_CUES
 from adpipe.models.scenes.phrases import MATCH_SPREAD, Concepts, pooled_matches
 from adpipe.models.scenes.pieces import SLIVER_S, Pieces, log_length
+from adpipe.models.scenes.tiling import IMPOSSIBLE
 from adpipe.store.feature_rows import FeatureRows
 
 # Gains around the hidden layer: it sees its inputs at full size, and speaks softly.
 _HIDDEN_IN, _HIDDEN_OUT = 4.0, 0.05
+LEAST_MONTAGE = 3  # pieces
 
 _TRUST, _TRUST_SPREAD = 1.8, 0.5  # the prior on the weight of the zero-shot answer
 _CONTEXT_S = 30.0  # on each side of a scene: all of an ad
 _POOLING = 1.5  # a scene's log odds lie between the mean and the best of its shots'
 
-# The first release's models. They read no closing cards, and tag a scene from its mean embeddings.
+# The first release's models. They have other cues, and tag a scene from its mean embeddings.
 FIRST_VERSION = {"version": 1, "sliver_s": SLIVER_S, "programmes": False}
 
 
@@ -58,27 +61,36 @@ class Standardise(nn.Module):
 
 class SpanScorer(nn.Module):
     """edges (videos, pieces, edge cues), spans (videos, pieces, longest, span cues) ->
-    scores (videos, pieces, longest), of which `tiling` makes chances.
+    scores (videos, pieces, longest, readings), of which `tiling` makes chances.
+
+    A span is read as one place and, from version 2, also as a montage: the odds of the two add up.
 
     It begins as a linear model. The hidden layer on the edges starts silent, and training holds
     it near its start, so it comes into play only as far as the data demand.
     """
 
-    def __init__(self, edge_cues: int, span_cues: int, hidden: int = 32) -> None:
+    def __init__(self, edge_cues: int, span_cues: int, version: int, hidden: int = 32) -> None:
         super().__init__()
         self.edge_inputs, self.span_inputs = Standardise(edge_cues), Standardise(span_cues)
         self.edge = nn.Linear(edge_cues, 1)
-        self.span = nn.Linear(span_cues, 1, bias=False)
+        self.montage = nn.Linear(MONTAGE_CUES, 1) if version > 1 else None
+        self.span = nn.Linear(span_cues - (MONTAGE_CUES if self.montage else 0), 1, bias=False)
         self.hidden = nn.Linear(edge_cues, hidden)
         self.from_hidden = nn.Linear(hidden, 1, bias=False)
-        for layer in (self.edge, self.span, self.from_hidden):
+        for layer in filter(None, (self.edge, self.span, self.montage, self.from_hidden)):
             nn.init.zeros_(layer.weight)
 
     def forward(self, edges: torch.Tensor, spans: torch.Tensor) -> torch.Tensor:
         edges = self.edge_inputs(edges)
         hidden = _HIDDEN_OUT * torch.relu(_HIDDEN_IN * self.hidden(edges))
         ends = self.edge(edges) + self.from_hidden(hidden)
-        return ends + self.span(self.span_inputs(spans))[..., 0]
+        spans = self.span_inputs(spans)
+        scores = ends[..., None] + self.span(spans[..., : self.span.in_features])
+        if not self.montage:
+            return scores
+        montage = self.montage(spans[..., -MONTAGE_CUES:])
+        montage[..., : LEAST_MONTAGE - 1, :] = IMPOSSIBLE
+        return torch.cat([scores, scores + montage], dim=-1)
 
 
 class SceneSummary(NamedTuple):
@@ -186,9 +198,9 @@ def _form(pieces: Pieces, places: np.ndarray, run: slice) -> list[float]:
     ]
 
 
-def span_scorer(weights: Weights) -> SpanScorer:
-    widths = (len(weights[f"{name}_inputs.centre"]) for name in ("edge", "span"))
-    return with_weights(SpanScorer(*widths), weights)
+def span_scorer(weights: Weights, version: int) -> SpanScorer:
+    edge_cues, span_cues = (len(weights[f"{name}_inputs.centre"]) for name in ("edge", "span"))
+    return with_weights(SpanScorer(edge_cues, span_cues, version), weights)
 
 
 def tagger(weights: Weights) -> Tagger:

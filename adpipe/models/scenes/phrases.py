@@ -2,13 +2,14 @@
 
 import tomllib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from adpipe.encoders.siglip import WIDTH
 from adpipe.encoders.siglip_phrases import embed_phrases, prepare_text_tower
 from adpipe.inputs.vocabulary import english_name, same_tag_key
 from adpipe.store.feature_rows import unit
@@ -29,6 +30,12 @@ class Concepts:
 
     places: np.ndarray
     kinds: np.ndarray
+    # The mean of the training pictures. Version 1 has none.
+    usual_picture: np.ndarray = field(default_factory=lambda: np.zeros(WIDTH, np.float32))
+
+    def place_profiles(self, siglip: np.ndarray) -> np.ndarray:
+        """Of length 1. Unlike chances, they agree where two angles suggest neighbouring places."""
+        return unit((siglip - self.usual_picture / 2) @ (self.places - self.places.mean(axis=0)).T)
 
     def place_chances(self, siglip: np.ndarray) -> np.ndarray:
         return _softmax(_SHARPNESS * siglip @ self.places.T)

@@ -27,7 +27,10 @@ _EVEN = 12  # of 255: a black picture that varies more has words on it
 _MOSTLY = 0.8
 
 _NEARBY = 30  # pieces on each side that say what is usual in this part of a video
-_BLEND = {"look": 0.42, "tint": 0.54, "place": 0.22, "subject": 0.12}  # into "overall"
+_BLENDS = {  # into "overall", by the model's version
+    1: {"look": 0.42, "tint": 0.54, "place": 0.22, "subject": 0.12},
+    2: {"look": 0.35, "tint": 0.45, "place": 0.5},
+}
 
 
 @dataclass(frozen=True)
@@ -116,22 +119,26 @@ def _tint_shares(colours: FeatureRows, edges_s: np.ndarray) -> np.ndarray:
     return (counts / np.maximum(np.sum(counts, axis=1, keepdims=True), 1)).astype(np.float32)
 
 
-def likeness_bands(pieces: Pieces, concepts: Concepts, reach: int) -> dict[str, np.ndarray]:
+def likeness_bands(
+    pieces: Pieces, concepts: Concepts, reach: int, version: int
+) -> dict[str, np.ndarray]:
     """A band is (pieces, reach): `[p, d]` compares piece p with the one d + 1 before it, or is NaN.
 
     Each view is scaled so that neighbours in ads are at about 0, give or take 1.
     """
     subject = _products(pieces.siglip, reach)
-    places = np.sqrt(concepts.place_chances(pieces.siglip))
     views = {
         "look": (np.log(0.2 + _products(pieces.dino, reach).clip(0)) + 0.6) / 0.4,
         "tint": (-np.log(1.05 - _products(pieces.tint, reach)) - 1.3) / 0.6,
-        "place": (_products(places, reach) - 0.65) / 0.22,
-        "subject": (subject - 0.75) / 0.1,
-        "subject, for this video": _against_the_usual(subject),
     }
-    overall = np.sum([share * views[name] for name, share in _BLEND.items()], axis=0)
-    return {"overall": overall, **views}
+    if version > 1:
+        views["place"] = (_products(concepts.place_profiles(pieces.siglip), reach) - 0.55) / 0.3
+    else:
+        places = np.sqrt(concepts.place_chances(pieces.siglip))
+        views["place"] = (_products(places, reach) - 0.65) / 0.22
+        views["subject"] = (subject - 0.75) / 0.1
+    overall = np.sum([share * views[name] for name, share in _BLENDS[version].items()], axis=0)
+    return {"overall": overall, **views, "subject, for this video": _against_the_usual(subject)}
 
 
 def across_edges(band: np.ndarray, size: int) -> np.ndarray:

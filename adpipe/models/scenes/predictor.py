@@ -27,14 +27,15 @@ Features = Mapping[str, FeatureRows]
 Found = tuple[np.ndarray, np.ndarray, np.ndarray]  # scenes' starts, scores and tags' chances
 
 _PASSAGE_S = 15.0
+_OVERSURE = 0.85  # training for matches makes the scorer surer than it proves on unseen ads
 
 
 def predictor(model: Model[SceneSettings], device: Device) -> Predictor:
     """Runs on the CPU whatever the device: the networks are too small to gain from a GPU."""
     concepts = Concepts(**unprefixed("concepts", model.weights))
-    score_spans = span_scorer(unprefixed("scorer", model.weights))
-    tag = tagger(unprefixed("tagger", model.weights))
     version = model.settings.version
+    score_spans = span_scorer(unprefixed("scorer", model.weights), version)
+    tag = tagger(unprefixed("tagger", model.weights))
 
     def tag_chances(features: Features, edges_s: np.ndarray) -> np.ndarray:
         pieces = pieces_to_tag(features, version)
@@ -44,8 +45,10 @@ def predictor(model: Model[SceneSettings], device: Device) -> Predictor:
 
     def in_ad(features: Features) -> Found:
         pieces = pieces_to_cut(features, model.settings.sliver_s, version)
-        scores = score_spans(*map(torch.from_numpy, find_cues(pieces, concepts, version))).numpy()
+        cues = map(torch.from_numpy, find_cues(pieces, concepts, version))
+        scores = score_spans(*cues).logsumexp(dim=-1).numpy()
         first, _, score = choose_scenes(span_chances(scores[None])[0][0], pieces.edges_s)
+        score *= _OVERSURE if version > 1 else 1
         return pieces.edges_s[first], score, tag_chances(features, pieces.edges_s[[*first, -1]])
 
     def in_programme(features: Features) -> Found:

@@ -57,10 +57,17 @@ def match_chance(chances: np.ndarray, edges_s: np.ndarray, first: int, last: int
     near = slice(first, last + chances.shape[1])
     lasts = np.arange(*near.indices(len(chances)))[:, None]
     starts_s = edges_s[np.maximum(lasts - np.arange(chances.shape[1]), 0)]
-    ends_s, start_s, end_s = edges_s[lasts + 1], edges_s[first], edges_s[last + 1]
+    matches = span_match(starts_s, edges_s[lasts + 1], edges_s[first], edges_s[last + 1])
+    return min(1.0, float((chances[near] * matches).sum()))
+
+
+def span_match(
+    starts_s: np.ndarray, ends_s: np.ndarray, start_s: np.ndarray, end_s: np.ndarray
+) -> np.ndarray:
+    """The share of IoU thresholds from 0.5 to 1 at which each of two spans matches the other."""
     shared_s = np.minimum(ends_s, end_s) - np.maximum(starts_s, start_s)
     iou = shared_s / np.maximum(np.maximum(ends_s, end_s) - np.minimum(starts_s, start_s), 1e-9)
-    return min(1.0, float((chances[near] * np.clip(2 * iou - 1, 0, 1)).sum()))
+    return np.clip(2 * iou - 1, 0, 1)
 
 
 def choose_scenes(chances: np.ndarray, edges_s: np.ndarray) -> tuple[np.ndarray, ...]:

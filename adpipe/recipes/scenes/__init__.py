@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from adpipe.errors import InputError
 from adpipe.inputs.vocabulary import distinct_tags, same_tag_key
 from adpipe.models.model import Trained, Weights, prefixed, unprefixed, weights_of
-from adpipe.models.scenes.cues import find_cues, pieces_to_cut
+from adpipe.models.scenes.cues import MONTAGE_CUES, find_cues, pieces_to_cut
 from adpipe.models.scenes.networks import (
     SceneSettings,
     SceneSummary,
@@ -38,7 +38,7 @@ SAMPLED_VIDEOS = 200  # set the scale of the networks' inputs
 MOST_PIECES_A_BATCH = 20_000
 
 # The scales of inputs: of each standardised cue, and of embeddings as they come.
-_EDGE_CUE, _SPAN_CUE, _KIND, _FORM = 0.25, 0.6, 0.25, 0.5
+_EDGE_CUE, _SPAN_CUE, _MONTAGE_CUE, _KIND, _FORM = 0.45, 0.7, 1.5, 0.25, 0.5
 _SIGLIP, _DINO, _CONTEXT = 4.0, 2.3, 3.0
 _LEAST_SPREAD = 0.01  # an input that never varied in training must not explode later
 TAG_ROWS = ("phrases", "weight", "trust", "bias")
@@ -64,7 +64,9 @@ def train(training: Training[SceneSettings]) -> Trained:
     scorer = unprefixed("scorer", start)
     ads, learned = learn_programmes(training)
     if ads:
-        tiling = TilingObjective(concepts, version, scorer, firmness([bool(training.initial)]))
+        montage = [tag for tag in training.tags if same_tag_key(tag) == same_tag_key("montage")]
+        held = firmness([bool(training.initial)])
+        tiling = TilingObjective(concepts, version, scorer, held, montage)
         each_way = replace(schedule, batch_size=len(SLIVERS_S) * settings.batch_size)
         scorer = training.fit("scorer", tiling, each_way, train=ads).weights
     tags = tag_rows(
@@ -83,11 +85,12 @@ def _new_weights(training: Training[SceneSettings]) -> Weights:
             "the truth has tags but no scenes, so it cannot teach where scenes end: "
             "add `--init starter` to keep the starter's boundaries"
         )
-    concepts = embed_concepts()
     sampled = training.train[:: len(training.train) // SAMPLED_VIDEOS + 1]
     sliver_s, version = training.settings.sliver_s, training.settings.version
     to_cut = [sample_of(e, pieces_to_cut(features_of(e), sliver_s, version)) for e in sampled]
     to_tag = [sample_of(e, pieces_to_tag(features_of(e), version)) for e in sampled]
+    pictures = np.vstack([pieces.siglip for pieces, *_ in to_tag])
+    concepts = replace(embed_concepts(), usual_picture=pictures.mean(axis=0))
     return (
         prefixed("concepts", vars(concepts))
         | prefixed("scorer", new_scorer(to_cut, concepts, version, training.seed))
@@ -115,12 +118,17 @@ def new_scorer(samples: Sequence[Sample], concepts: Concepts, version: int, seed
         span_rows.append(cues.spans[last, np.minimum(last - first, cues.spans.shape[1] - 1)])
     edges, spans = np.vstack(edge_rows), np.vstack(span_rows)
     torch.manual_seed(seed)
-    return weights_of(SpanScorer(edges.shape[1], spans.shape[1])) | {
+    weights = weights_of(SpanScorer(edges.shape[1], spans.shape[1], version))
+    scales = np.full(spans.shape[1], _SPAN_CUE, np.float32)
+    if version > 1:
+        scales[-MONTAGE_CUES:] = _MONTAGE_CUE
+        weights["montage.bias"][:] = -2
+    return weights | {
         "edge.bias": np.full(1, -1, np.float32),
         "edge_inputs.centre": edges.mean(axis=0),
         "edge_inputs.scale": _EDGE_CUE / _spread(edges),
         "span_inputs.centre": spans.mean(axis=0),
-        "span_inputs.scale": _SPAN_CUE / _spread(spans),
+        "span_inputs.scale": scales / _spread(spans),
     }
 
 

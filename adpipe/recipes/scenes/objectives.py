@@ -14,6 +14,7 @@ from adpipe.metrics.boundaries import TOLERANCE_S
 from adpipe.models.model import Weights
 from adpipe.models.scenes.cues import LONGEST, find_cues, pieces_to_cut
 from adpipe.models.scenes.networks import (
+    LEAST_MONTAGE,
     SpanScorer,
     Tagger,
     pieces_to_tag,
@@ -23,7 +24,7 @@ from adpipe.models.scenes.networks import (
 )
 from adpipe.models.scenes.phrases import Concepts
 from adpipe.models.scenes.pieces import FEATURES, Pieces
-from adpipe.models.scenes.tiling import IMPOSSIBLE, first_pieces, span_chances
+from adpipe.models.scenes.tiling import IMPOSSIBLE, first_pieces, span_chances, span_match
 from adpipe.recipes.scene_targets import scene_targets
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.training.batching import padded
@@ -34,6 +35,9 @@ Batch = Mapping[str, torch.Tensor]
 # The scorer learns from each video with its slivers joined in all these ways, so that it does not
 # hang on which brief shots the detector found.
 SLIVERS_S = 0.45, 0.6, 0.75, 0.9
+_LIKELIHOOD, _MATCHES = 0.5, 1.5  # the weights of the two terms of its loss
+_SCENE_COST = 0.25  # a guess is worth making if it matches better than this
+_NUDGE = 1e-3
 
 
 def features_of(example: Example) -> dict[str, FeatureRows]:
@@ -53,7 +57,7 @@ class NearPrior(Objective):
     # The prior's precision, shared out among the videos: one figure, or one for each output.
     firmness: np.ndarray
     rate: ClassVar[float]
-    revision = 7  # raise it when a cue, a summary or a network changes
+    revision = 8  # raise it when a cue, a summary or a network changes
 
     def reads(self) -> Sequence[str]:
         return FEATURES
@@ -77,17 +81,19 @@ class NearPrior(Objective):
 
     @abstractmethod
     def misfit(self, network: Any, batch: Batch) -> torch.Tensor:
-        """The negative log likelihood of the batch's truth."""
+        """The loss of the batch, without the prior."""
 
 
 @dataclass(frozen=True)
 class TilingObjective(NearPrior):
-    """The chance of all tilings that agree with the truth, so that gaps in it teach nothing."""
+    """The chance of all tilings that agree with the truth, and how well a tiling drawn by those
+    chances would match its scenes, which is what is scored. Gaps in the truth teach nothing."""
 
+    montage_tags: Sequence[str] = ()  # if the truth has none, any scene may be a montage
     rate = 0.2
 
     def preparation(self) -> Any:
-        return self.concepts, self.version
+        return self.concepts, self.version, self.montage_tags
 
     def prepare(self, example: Example) -> Iterator[Item]:
         features = features_of(example)
@@ -95,7 +101,19 @@ class TilingObjective(NearPrior):
             pieces = pieces_to_cut(features, sliver_s, self.version)
             cues = find_cues(pieces, self.concepts, self.version)
             agrees = agreeing_spans(example.truth, pieces, cues.spans.shape[1])
-            yield {"edges": cues.edges, "spans": cues.spans, "agrees": agrees}
+            worth = span_worth(example.truth, pieces, cues.spans.shape[1])
+            agrees = agrees[..., None] & self._readings(example.truth, pieces, agrees.shape[1])
+            yield {"edges": cues.edges, "spans": cues.spans, "agrees": agrees, "worth": worth}
+
+    def _readings(self, truth: VideoTruth, pieces: Pieces, longest: int) -> np.ndarray:
+        """Whether the truth lets each span be one place, and a montage."""
+        if self.version == 1 or not self.montage_tags:
+            return np.ones(self.version, bool)
+        targets = scene_targets(truth, pieces.rows, self.montage_tags)
+        is_montage = np.append(targets.tags.any(axis=1), False)[targets.run_of_shot, None]
+        as_place = ~is_montage | (np.arange(longest) + 1 < LEAST_MONTAGE)
+        as_montage = is_montage | ~targets.shot_known[:, None]
+        return np.stack(np.broadcast_arrays(as_place, as_montage), axis=-1)
 
     def length(self, item: Item) -> int:
         return len(item["edges"])
@@ -105,26 +123,45 @@ class TilingObjective(NearPrior):
         shape = (len(items), rows.max(), min(rows.max(), LONGEST))
         spans = np.zeros((*shape, items[0]["spans"].shape[-1]), np.float32)
         # Every tiling is possible; some agree with the truth. Padding can only stand alone.
-        allowed = np.zeros((2, *shape), bool)
-        allowed[..., 0] = True
+        allowed = np.zeros((2, *shape, items[0]["agrees"].shape[-1]), bool)
+        allowed[..., 0, 0] = True
+        worth = np.zeros(shape, np.float32)
         for video, item in enumerate(items):
-            pieces, longest = item["agrees"].shape
+            pieces, longest = item["worth"].shape
             spans[video, :pieces, :longest] = item["spans"]
             allowed[0, video, :pieces] = True
             allowed[1, video, :pieces, :longest] = item["agrees"]
+            worth[video, :pieces, :longest] = item["worth"]
         edges = padded([item["edges"] for item in items])
-        return {"rows": rows, "edges": edges, "spans": spans, "allowed": allowed}
+        return {"rows": rows, "edges": edges, "spans": spans, "allowed": allowed, "worth": worth}
 
     def network(self) -> SpanScorer:
-        return span_scorer(self.prior)
+        return span_scorer(self.prior, self.version)
 
     def misfit(self, network: Any, batch: Batch) -> torch.Tensor:
-        scores = network(batch["edges"], batch["spans"])
-        limited = torch.where(batch["allowed"], scores.detach(), IMPOSSIBLE).flatten(0, 1)
-        chances, totals = span_chances(limited.cpu().numpy())
+        readings = network(batch["edges"], batch["spans"])
+        scores = torch.where(batch["allowed"], readings, IMPOSSIBLE).logsumexp(dim=-1)
+        free, true = scores.detach().cpu().numpy()
+        worth = batch["worth"].cpu().numpy().astype(float)
+        together = span_chances(np.vstack([free, true, free + _NUDGE * worth]))
+        (chances, if_true, nudged), (total, total_true, _) = (np.split(a, 3) for a in together)
+        loss = _LIKELIHOOD * (total - total_true).sum() - _MATCHES * (chances * worth).sum()
         # The gradient of a log sum over tilings is each span's chance, which spares autograd.
-        slopes = torch.tensor(np.subtract(*np.split(chances, 2))).to(scores)
-        return (slopes * (scores - scores.detach())).sum() + np.subtract(*np.split(totals, 2)).sum()
+        # That of the expected worth is how those chances move when scores move towards the worth.
+        of_worth = (nudged - chances) / _NUDGE
+        slopes = np.stack([_LIKELIHOOD * chances - _MATCHES * of_worth, -_LIKELIHOOD * if_true])
+        return (torch.tensor(slopes).to(scores) * (scores - scores.detach())).sum() + loss
+
+
+def span_worth(truth: VideoTruth, pieces: Pieces, longest: int) -> np.ndarray:
+    """(pieces, longest). Only the true scene at a span's middle can match it."""
+    starts_s = pieces.edges_s[first_pieces(len(pieces), longest).clip(0)]
+    ends_s = pieces.edges_s[1:, None]
+    middles_s, true_s = (starts_s + ends_s) / 2, np.array([scene[:2] for scene in truth.scenes]).T
+    start_s, end_s = true_s[:, (np.searchsorted(true_s[0], middles_s, "right") - 1).clip(0)]
+    is_known = (start_s <= middles_s) & (middles_s < end_s)
+    worth = span_match(starts_s, ends_s, start_s, end_s) - _SCENE_COST
+    return (is_known * worth).astype(np.float32)
 
 
 def agreeing_spans(truth: VideoTruth, pieces: Pieces, longest: int) -> np.ndarray:
