@@ -7,13 +7,11 @@ import numpy as np
 
 from adpipe.inputs.vocabulary import same_tag_key
 from adpipe.models.model import ScenePrediction, load_predictor
-from adpipe.models.scenes.matching import Queries, embed_queries
+from adpipe.models.scenes.matching import LEAST_CHANCE, embed_queries
 from adpipe.runtimes.network import Device
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.models import ModelCard, ModelFolder
 from adpipe.store.tables import LOWEST_SCORE
-
-_LEAST_CHANCE = 0.4  # of a selected tag, given its scene
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,18 +77,10 @@ class SceneLabeller:
         scores[:, trained] = scenes.tag_scores[:, self._columns]
         selected[:, trained] = scenes.selected[:, self._columns]
         if self._queries:
-            chances = scene_chances(self._queries, features["siglip"], scenes)
+            chances = self._queries.scene_chances(features["siglip"], scenes.start_s, scenes.end_s)
             scores[:, ~trained] = scenes.score[:, None] * chances
-            selected[:, ~trained] = chances >= _LEAST_CHANCE
+            selected[:, ~trained] = chances >= LEAST_CHANCE
         return replace(scenes, tag_scores=scores, selected=selected)
-
-
-def scene_chances(queries: Queries, siglip: FeatureRows, scenes: ScenePrediction) -> np.ndarray:
-    """(scenes, tags). What one shot of a scene shows is in that scene."""
-    chances = queries.chances(siglip.values)
-    firsts = np.searchsorted(siglip.end_s[:-1], scenes.start_s, "right")
-    stops = np.maximum(np.searchsorted(siglip.start_s, scenes.end_s), firsts + 1)
-    return np.array([chances[a:b].max(axis=0) for a, b in zip(firsts, stops, strict=True)])
 
 
 def scene_rows(
