@@ -1,5 +1,5 @@
 # An autoscaling Ray cluster on AWS: `ray up cluster.yaml`. See docs/cluster.md.
-# Set the region, the instance profile (with access to your buckets) and ADPIPE_WEIGHTS first.
+# First make the instance profiles with deploy/roles.yaml, and set the region and ADPIPE_WEIGHTS.
 cluster_name: adpipe
 max_workers: 24
 upscaling_speed: 2.0
@@ -30,7 +30,9 @@ available_node_types:
     resources: {CPU: 0}
     node_config:
       InstanceType: m7i.xlarge
-      IamInstanceProfile: &profile {Name: adpipe}
+      # The region's newest. torch is built for CUDA 13, which needs NVIDIA's driver 580 or later.
+      ImageId: &image resolve:ssm:/aws/service/deeplearning/ami/x86_64/base-oss-nvidia-driver-gpu-ubuntu-24.04/latest/ami-id
+      IamInstanceProfile: {Name: adpipe-head}
       BlockDeviceMappings: &disk
         - DeviceName: /dev/sda1
           Ebs: {VolumeSize: 200, VolumeType: gp3}
@@ -40,7 +42,8 @@ available_node_types:
     resources: {CPU: 16}
     node_config:
       InstanceType: m7i.4xlarge
-      IamInstanceProfile: *profile
+      ImageId: *image
+      IamInstanceProfile: &worker {Name: adpipe-worker}
       BlockDeviceMappings: *disk
       InstanceMarketOptions: {MarketType: spot}
   gpu:
@@ -50,7 +53,8 @@ available_node_types:
     docker: {worker_image: "rayproject/ray:2.61.0-py311-gpu"}
     node_config:
       InstanceType: g6.2xlarge
-      IamInstanceProfile: *profile
+      ImageId: *image
+      IamInstanceProfile: *worker
       BlockDeviceMappings: *disk
       InstanceMarketOptions: {MarketType: spot}
 head_node_type: head
@@ -62,7 +66,8 @@ rsync_exclude: ["**/.git", "**/.git/**"]
 rsync_filter: [.gitignore]
 
 setup_commands:
-  - pip install --constraint ~/adpipe/constraints.txt ~/adpipe
+  - pip install --constraint ~/adpipe/constraints.txt "$HOME/adpipe[aws]"
+head_setup_commands: [] # Ray's default installs a boto3 that need not suit s3fs
 worker_setup_commands:
   - adpipe fetch
 

@@ -1,4 +1,4 @@
-# docker build -f deploy/Dockerfile -t my-registry/adpipe:0.1.0 .
+# docker build -f deploy/Dockerfile -t my-registry/adpipe:0.2.0 .
 FROM rayproject/ray:2.61.0-py311-gpu
 COPY --chown=ray pyproject.toml constraints.txt README.md /tmp/source/
 COPY --chown=ray adpipe /tmp/source/adpipe

@@ -1,6 +1,6 @@
-# One night's run on Kubernetes, with the KubeRay operator. See docs/cluster.md.
-# It expects the image of deploy/Dockerfile, and a secret `adpipe` that holds the AWS_* settings,
-# ADPIPE_WEIGHTS, RAY_AUTH_MODE=token and a RAY_AUTH_TOKEN.
+# One night's run on Kubernetes, with the KubeRay operator, 1.6 or later. See docs/cluster.md.
+# It expects the image of deploy/Dockerfile, and a secret `adpipe` that holds the AWS_* settings
+# and ADPIPE_WEIGHTS.
 apiVersion: ray.io/v1
 kind: RayJob
 metadata:
@@ -9,19 +9,11 @@ spec:
   entrypoint: adpipe label s3://my-bucket/videos --out s3://my-bucket/tables --device cuda
   shutdownAfterJobFinishes: true
   ttlSecondsAfterFinished: 600
-  submitterPodTemplate:
-    spec:
-      restartPolicy: Never
-      containers:
-        - name: submit
-          image: &image my-registry/adpipe:0.1.0
-          envFrom: &secret
-            - secretRef: {name: adpipe}
   rayClusterSpec:
     rayVersion: "2.61.0"
+    # The operator makes a token, and gives it to the nodes, the autoscaler and the submitter.
+    authOptions: {mode: token}
     enableInTreeAutoscaling: true
-    autoscalerOptions:
-      envFrom: *secret
     headGroupSpec:
       serviceType: ClusterIP
       rayStartParams: {num-cpus: "0", disable-usage-stats: "true"}
@@ -29,8 +21,9 @@ spec:
         spec:
           containers:
             - name: head
-              image: *image
-              envFrom: *secret
+              image: &image my-registry/adpipe:0.2.0
+              envFrom: &secret
+                - secretRef: {name: adpipe}
               resources:
                 limits: {cpu: 2, memory: 8Gi}
     workerGroupSpecs:
