@@ -5,6 +5,8 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
+
 from adpipe.errors import InputError
 from adpipe.runtimes.network import Device
 
@@ -16,6 +18,15 @@ def usable_cores() -> int:
         quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
         return max(1, min(cores or 1, quota // period))
     return cores or 1
+
+
+def usable_memory() -> int:
+    """In bytes, within the container's limit."""
+    limits = [psutil.virtual_memory().total]
+    for name in ("memory.max", "memory/memory.limit_in_bytes"):  # cgroups 2 and 1
+        with suppress(OSError, ValueError):
+            limits.append(int(Path("/sys/fs/cgroup", name).read_text()))
+    return min(limits)
 
 
 def has_cuda() -> bool:

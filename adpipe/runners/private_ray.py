@@ -5,17 +5,21 @@ metadata service where it is even with usage reports off. So pyproject.toml boun
 and a test fails when one of these names goes.
 """
 
+import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import psutil
 import ray
 from ray._private import ray_constants
 from ray._private.node import Node
 
-from adpipe.runners.machine import usable_cores
+from adpipe.runners.machine import usable_cores, usable_memory
+
+_STORE_BYTES_A_CORE = 512 << 20
+_MOST_STORE_BYTES_IN_A_FILE = 2 << 30  # Ray refuses more on a Mac
 
 
 def _nothing(*arguments: Any, **keywords: Any) -> None:
@@ -35,7 +39,7 @@ def start(folder: Path) -> None:
         ray.init(
             address="local",
             num_cpus=usable_cores(),
-            object_store_memory=min(psutil.virtual_memory().total // 5, usable_cores() << 29),
+            object_store_memory=object_store_bytes(),
             include_dashboard=False,
             configure_logging=False,
             log_to_driver=False,
@@ -48,6 +52,13 @@ def start(folder: Path) -> None:
                 "idle_worker_killing_time_threshold_ms": 600_000,
             },
         )
+
+
+def object_store_bytes() -> int:
+    """It lives in /dev/shm if that has room, and else in a file."""
+    shared = int(0.9 * shutil.disk_usage("/dev/shm").free) if sys.platform == "linux" else 0
+    room = shared if shared >= _STORE_BYTES_A_CORE else _MOST_STORE_BYTES_IN_A_FILE
+    return min(room, usable_memory() // 5, usable_cores() * _STORE_BYTES_A_CORE)
 
 
 @contextmanager

@@ -1,10 +1,14 @@
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
+import pytest
 import ray
+from ray._private import services
 
+from adpipe.runners import private_ray
 from adpipe.runners.private_ray import REPLACED
 from tests.servers import wait_until
 
@@ -44,3 +48,22 @@ def test_ray_still_has_and_uses_the_private_names_that_are_replaced():
     for owner, name, _ in REPLACED:
         assert hasattr(owner, name)
         assert f".{name}" in source
+
+
+@pytest.mark.parametrize(
+    ("platform", "shared_gb", "place"),
+    [("darwin", 0, "file"), ("linux", 0.064, "file"), ("linux", 4, "shm"), ("linux", 256, "shm")],
+)
+def test_ray_accepts_the_object_store_of_a_large_host(
+    platform, shared_gb, place, tmp_path, monkeypatch
+):
+    shared, memory = int(shared_gb * 1e9), 512 << 30
+    monkeypatch.setattr(private_ray, "usable_cores", lambda: 96)
+    monkeypatch.setattr(private_ray, "usable_memory", lambda: memory)
+    monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=shared))
+    monkeypatch.setattr("ray._private.utils.get_shared_memory_bytes", lambda: shared)
+    monkeypatch.setattr("ray._common.utils.get_system_memory", lambda: memory)
+    monkeypatch.setattr("sys.platform", platform)
+    size = private_ray.object_store_bytes()
+    folder = services.determine_plasma_store_config(size, str(tmp_path))[0]
+    assert (folder, size >= 2 << 30) == ("/dev/shm" if place == "shm" else str(tmp_path), True)
