@@ -34,6 +34,10 @@ class StorageError(AdpipeError):
     """A disk or an object store did not answer, after retries."""
 
 
+class Archived(StorageError):
+    """An object is in cold storage, and cannot be read until it is restored."""
+
+
 class LostObject(AdpipeError):
     """An object of the store is gone or damaged. It can be computed again."""
 

@@ -18,6 +18,7 @@ from adpipe.stages.records import Failure, Job, Outcome
 from adpipe.stages.video_row import describes, is_older, tasks_in
 from adpipe.store.formats import digest
 from adpipe.store.index import CatalogIndex, key_of
+from adpipe.store.listings import ARCHIVED
 from adpipe.store.tables import Row, shard_of
 from adpipe.tasks import TASKS
 from adpipe.tasks.tables import videos_schema
@@ -86,6 +87,8 @@ def make_plan(
         older = None if settings.redo else Older() if is_unrecorded else _older(row)
         doubted = settings.doubt_store or any(f and f.content_hash in doubts for f in known)
         job, failure = Job(entry, known, "", older, doubted), _known_failure(entry, known)
+        reason = None if failure else _reason(job, index, keys, published)
+        failure = _archived(job, settings) if reason else failure
         if failure and failure.kind == "lasting" and settings.retry_failed:
             plan.jobs.append(replace(job, known=Sources(), reason="failed before"))
         elif failure:
@@ -95,7 +98,7 @@ def make_plan(
             else:
                 outcome = Outcome(entry, known, failure)
                 plan.jobs.append(replace(job, reason="cannot be read", outcome=outcome))
-        elif reason := _reason(job, index, keys, published):
+        elif reason:
             plan.jobs.append(replace(job, reason=reason))
         elif row and not describes(row, entry, None):
             outcome = Outcome(entry, known, is_older=is_older(row))
@@ -116,6 +119,16 @@ def _known_failure(entry: Entry, known: Sources) -> Failure | None:
         return Failure(entry.problem, "passing")
     primary = known.primary(entry)
     return Failure(primary.error, "lasting") if primary and primary.error else None
+
+
+def _archived(job: Job, settings: Settings) -> Failure | None:
+    """Stored features still serve a video whose media has since been archived."""
+    media, captions = job.entry.media, job.entry.captions
+    cold = captions if captions and captions.archived else None
+    if media and media.archived:
+        lacking = set(lacking_features(job, settings)) - ({"transcript"} if captions else set())
+        cold = media if any(get_feature(name, settings).reads for name in lacking) else cold
+    return Failure(f"{cold.location}: {ARCHIVED}", "archived") if cold else None
 
 
 def _reason(job: Job, index: CatalogIndex, keys: Keys, published: Published | None) -> str | None:

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO
 
-from adpipe.errors import BadFile, StorageError
+from adpipe.errors import Archived, BadFile, StorageError
 from adpipe.inputs.file_names import may_be_other_data
 from adpipe.media.captions import NotATranscript, check_size, read_captions
 from adpipe.media.chunks import WordChunk
-from adpipe.stages.records import StillChanging, Unreadable
+from adpipe.stages.records import NotRestored, StillChanging, Unreadable
 from adpipe.store.formats import digest
 from adpipe.store.index import KnownFile
 from adpipe.store.location import Listed
@@ -85,5 +85,7 @@ def _reading() -> Iterator[None]:
         yield
     except FileNotFoundError:
         raise StillChanging("it was removed before it could be read") from None
+    except Archived as error:
+        raise NotRestored(str(error)) from None
     except (StorageError, OSError) as error:
         raise Unreadable(f"could not be read: {error}") from None

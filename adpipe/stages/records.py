@@ -38,7 +38,7 @@ class Stopwatch(dict[str, float]):
 @dataclass(frozen=True)
 class Failure:
     """`lasting`: the file is at fault. `passing`: worth another try. `changing`: it waits.
-    `lost`: the store is at fault, and can be mended."""
+    `lost`: the store is at fault, and can be mended. `archived`: until it is restored."""
 
     cause: str
     kind: str
@@ -129,7 +129,17 @@ class StillChanging(Exception):
     """A catalog file changed while it was being read."""
 
 
-_KINDS = {BadFile: "lasting", Unreadable: "passing", StillChanging: "changing", LostObject: "lost"}
+class NotRestored(Exception):
+    """A catalog file is archived."""
+
+
+_KINDS = {
+    NotRestored: "archived",
+    BadFile: "lasting",
+    Unreadable: "passing",
+    StillChanging: "changing",
+    LostObject: "lost",
+}
 
 
 class Attempt:

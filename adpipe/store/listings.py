@@ -19,6 +19,9 @@ OUTAGE_PATIENCE_S = 75.0
 # Wrong credentials look like a passing 403, so refusals get less patience than outages.
 REFUSAL_PATIENCE_S = 12.0
 
+ARCHIVED = "archived in Glacier or Deep Archive; it is read once it has been restored"
+_COLD_CLASSES = ("GLACIER", "DEEP_ARCHIVE")
+
 # A mounted disk's own folders, which only its administrator may read.
 _SYSTEM_FOLDERS = {"lost+found", "System Volume Information", "$RECYCLE.BIN", ".Trashes"}
 
@@ -56,7 +59,14 @@ def _may_pass(error: BaseException) -> bool:
 
     final = (*ANSWERS, NoCredentialsError, ParamValidationError)
     disk_full = getattr(error, "errno", None) == errno.ENOSPC
-    return isinstance(error, remote_faults()) and not isinstance(error, final) and not disk_full
+    is_final = isinstance(error, final) or disk_full or says_archived(error)
+    return isinstance(error, remote_faults()) and not is_final
+
+
+def says_archived(error: BaseException) -> bool:
+    """s3fs makes a PermissionError of it. Intelligent-Tiering's archives show in no listing."""
+    response = getattr(error.__cause__, "response", None)
+    return isinstance(response, dict) and response["Error"].get("Code") == "InvalidObjectState"
 
 
 def _out_of_patience(state: tenacity.RetryCallState) -> bool:
@@ -70,6 +80,7 @@ class File(NamedTuple):
     size: int
     version: str
     modified: float
+    archived: bool = False
 
 
 class Gap(NamedTuple):
@@ -129,7 +140,7 @@ def remote_file(url: str, info: dict[str, Any]) -> File | None:
         return None
     modified = info["LastModified"].timestamp() if "LastModified" in info else 0.0
     version = str(info.get("ETag") or info.get("Last-Modified") or modified or "").strip('"')
-    return File(url, info["size"] or 0, version, modified)
+    return File(url, info["size"] or 0, version, modified, info.get("archived", False))
 
 
 def remote_files(folder: str, recursive: bool, skip: frozenset[str], prefix: str) -> Iterator[File]:
@@ -156,13 +167,25 @@ def _other_entries(folder: str, flat: bool) -> Iterator[dict[str, Any]]:
 def _s3_entries(folder: str, flat: bool, prefix: str) -> Iterator[dict[str, Any]]:
     """Retries page by page. Starting a long listing again after each fault might never end."""
     bucket, _, start = f"{folder}/{prefix}".removeprefix("s3://").partition("/")
-    query = {"Bucket": bucket, "Prefix": start} | ({} if flat else {"Delimiter": "/"})
+    query: dict[str, Any] = {"Bucket": bucket, "Prefix": start}
+    query |= {} if flat else {"Delimiter": "/"}
     while True:
         page = retried(filesystem(folder).call_s3, "list_objects_v2", **query)
-        for item in page.get("Contents", ()):
-            yield {**item, "name": f"{bucket}/{item['Key']}", "type": "file", "size": item["Size"]}
+        items = page.get("Contents", ())
+        # Only now, since directory buckets and some other servers do not support the question.
+        if any(map(_is_archived, items)) and "OptionalObjectAttributes" not in query:
+            query["OptionalObjectAttributes"] = ["RestoreStatus"]
+            continue
+        for item in items:
+            about = {"type": "file", "size": item["Size"], "archived": _is_archived(item)}
+            yield {**item, **about, "name": f"{bucket}/{item['Key']}"}
         for item in page.get("CommonPrefixes", ()):
             yield {"name": f"{bucket}/{item['Prefix'][:-1]}", "type": "directory"}
         if not page.get("IsTruncated"):
             return
         query["ContinuationToken"] = page["NextContinuationToken"]
+
+
+def _is_archived(item: dict[str, Any]) -> bool:
+    is_restored = "RestoreExpiryDate" in item.get("RestoreStatus", {})
+    return item.get("StorageClass") in _COLD_CLASSES and not is_restored

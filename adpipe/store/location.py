@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
-from adpipe.errors import InputError, StorageError
+from adpipe.errors import Archived, InputError, StorageError
 from adpipe.privacy import WEB, escaped, identity, redact, without_secrets
 from adpipe.store import listings
 from adpipe.store.listings import ANSWERS, filesystem, remote_faults, retried
@@ -30,6 +30,7 @@ class Listed:
     size: int
     version: str
     modified: float
+    archived: bool = False  # and not restored
 
     @property
     def stamp(self) -> str:
@@ -228,6 +229,8 @@ class Location:
         except ANSWERS as answer:
             raise type(answer)(str(self)) from None
         except faults as error:
+            if listings.says_archived(error):
+                raise Archived(f"{self}: {listings.ARCHIVED}") from None
             raise StorageError(f"{self}: {self._cause(error)}") from None
 
     def _cause(self, error: Exception) -> str:
@@ -240,4 +243,4 @@ class Location:
 
 
 def _listed(entry: listings.File) -> Listed:
-    return Listed(Location(entry.url), entry.size, entry.version, entry.modified)
+    return Listed(Location(entry.url), *entry[1:])
