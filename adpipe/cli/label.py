@@ -91,7 +91,9 @@ def extract(max_failures: int | None, as_json: bool, **flags: Any) -> None:
 @click.option(
     "--features", type=Names(), default="", help="Features, or zero-shot.  [default: all but ocr]"
 )
-@click.option("--to", metavar="FOLDER", help="Also copy them here, for ADPIPE_WEIGHTS to name.")
+@click.option(
+    "--to", metavar="FOLDER", help="Also copy them here, for any machine's ADPIPE_WEIGHTS."
+)
 @run_options
 def fetch(to: str | None, **flags: Any) -> None:
     """Download and prepare weights, so that runs need no network."""

@@ -9,7 +9,7 @@ import numpy as np
 from adpipe.encoders.feature import Feature
 from adpipe.media.chunks import Needs, SoundChunk, WordChunk
 from adpipe.runtimes.network import Device
-from adpipe.runtimes.weights import identity
+from adpipe.runtimes.weights import identity, loading
 from adpipe.settings import Settings
 from adpipe.store.feature_rows import FeatureRows
 
@@ -43,6 +43,7 @@ class TranscriptEncoder:
         return [_rows(next(heard) if isinstance(chunk, SoundChunk) else chunk) for chunk in chunks]
 
     @cached_property
+    @loading("the voice detector")
     def _recognizer(self) -> "Recognizer":
         """Loaded on first need: a catalog with captions throughout never pays for it."""
         from adpipe.encoders.speech.recognizer import Recognizer

@@ -13,6 +13,7 @@ from adpipe.errors import InputError
 from adpipe.lazy import resolve
 from adpipe.models import MODEL_KINDS
 from adpipe.runtimes.network import Device
+from adpipe.runtimes.weights import loading
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.models import CARD_NAME, ModelFolder
 
@@ -113,7 +114,8 @@ def load_model(folder: ModelFolder) -> Model[Any]:
 
 def load_predictor(model: ModelFolder, device: Device) -> Predictor:
     """Gives a ScenePrediction or a SponsorPrediction for each video, by the model's task."""
-    return _kind_of(model.card.recipe).predictor(load_model(model), device)
+    with loading(f"the model {model.id}"):
+        return _kind_of(model.card.recipe).predictor(load_model(model), device)
 
 
 def weights_of(network: torch.nn.Module) -> Weights:

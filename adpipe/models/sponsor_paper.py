@@ -27,6 +27,7 @@ from adpipe.models.model import (
 )
 from adpipe.models.shot_encoder import ShotLstm
 from adpipe.runtimes.network import Device
+from adpipe.runtimes.weights import loading
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.tables import LOWEST_SCORE
 
@@ -189,6 +190,7 @@ class Embedder:
         return self.classifier.weights["frame/head.weight"].shape[1]
 
     @cached_property
+    @loading("the frame classifier")
     def _network(self) -> FrameClassifier:
         return load_classifier(self.classifier, self.picture_height, self.device)
 

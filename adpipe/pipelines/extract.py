@@ -88,15 +88,20 @@ def fetch(settings: Settings, mirror: Location | None) -> Iterator[str]:
     """Downloads and prepares weights. Yields the name of each thing that is ready."""
     names = settings.features or [*default_features(), "resnet50", "inception", "mel", *_TOWERS]
     features = with_upstreams((name for name in names if name not in _TOWERS), settings)
-    device = local_device(settings.device)
+    # A GPU runs the hub's weights as they are, and another processor prepares its own from them.
+    kinds = {"cuda"} if mirror or settings.device == "cuda" else set()
+    if settings.device != "cuda":
+        kinds.add("cpu" if mirror else local_device(settings.device).kind)
     for feature in features:
-        feature.prepare(device)
+        for kind in sorted(kinds):
+            feature.prepare(Device(kind))
         yield feature.name
     if ZERO_SHOT in names:
         prepare_zero_shot()
         yield ZERO_SHOT
     if SEARCH in names:
-        prepare_network(TOWER, Device("cpu"))
+        for kind in ("cpu", "cuda") if mirror else ("cpu",):
+            prepare_network(TOWER, Device(kind))
         yield SEARCH
     if mirror:
         weights.copy_to_mirror(mirror)

@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from adpipe.runtimes.network import Device, Network, Runtime
-from adpipe.runtimes.weights import prepared
+from adpipe.runtimes.weights import loading, prepared
 from adpipe.store.formats import digest
 
 
 def prepare_network(network: Network, device: Device) -> None:
     if device.kind == "cuda":
-        network.build()
+        with loading(network.name):
+            network.build()  # on the CPU, so this needs no card
     else:
         _int8_folder(network)
 

@@ -10,6 +10,7 @@ from adpipe.encoders import get_feature
 from adpipe.media.chunks import Chunk
 from adpipe.releases import __version__
 from adpipe.runtimes.network import Device
+from adpipe.runtimes.weights import loading
 from adpipe.settings import Settings
 from adpipe.stages.keys import keys_of, missing
 from adpipe.stages.records import Encoded, EncodedBatch, Failure, Parcel, Stopwatch, attempt
@@ -25,7 +26,8 @@ def loaded(slot: str, key: Hashable, load: Callable[[], T]) -> T:
     """Lets a worker, or a program's loop, load each network once. Another key takes the slot."""
     held = vars(_slots)
     if slot not in held or held[slot][0] != key:
-        held[slot] = key, load()
+        with loading(slot):
+            held[slot] = key, load()
     return held[slot][1]
 
 

@@ -1,4 +1,5 @@
 import shutil
+import threading
 
 import numpy as np
 import pytest
@@ -89,3 +90,17 @@ def test_wrong_arguments(run_adpipe, catalog, tmp_path, catalog_name, features, 
         "extract", tmp_path / catalog_name, "--store", store, "--features", features
     )
     assert (result.exit_code, message in result.stderr, store.exists()) == (2, True, False)
+
+
+def test_a_network_that_cannot_load_stops_the_run_and_fails_no_video(
+    run_adpipe, run_json, catalog, tmp_path, monkeypatch
+):
+    def refuse(network, device):
+        raise RuntimeError("Exception from core.cpp:\nunsupported instruction set")
+
+    monkeypatch.setattr("adpipe.encoders.shots.load_network", refuse)
+    monkeypatch.setattr("adpipe.stages.encode._slots", threading.local())
+    result = run_adpipe("extract", catalog, "--store", tmp_path / "store", "--features", "dino")
+    assert result.exit_code == 1
+    assert "cannot load dino: RuntimeError: Exception from core.cpp: unsupported" in result.stderr
+    assert run_json("status", tmp_path / "store")["runs"][0]["failed"] == 0

@@ -1,7 +1,12 @@
-import pytest
+import shutil
 
+import pytest
+import torch
+
+from adpipe.encoders import dino, imagenet, ocr, siglip, text
 from adpipe.errors import AdpipeError
 from adpipe.runtimes import weights
+from adpipe.settings import Settings
 from adpipe.store.location import Location
 
 
@@ -34,3 +39,50 @@ def test_another_machine_takes_them_from_a_mirror(s3, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "other"))
     monkeypatch.setenv(weights.MIRROR_VARIABLE, f"{s3}/weights")
     assert (weights.prepared("net", broken) / "deep/model.bin").read_text() == "weights"
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    """Stands in for the hub, and lists what is asked of it."""
+    asked = []
+
+    def download(name, revision, allow_patterns):
+        asked.append((name, revision))
+        (tmp_path / "snapshot").mkdir(exist_ok=True)
+        (tmp_path / "snapshot/config.json").write_text("{}")
+        return tmp_path / "snapshot"
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    return asked
+
+
+def test_the_default_weights_are_pinned_and_their_keys_hold_only_the_name(hub):
+    names = [Settings.speech_model, Settings.text_model, text.MODEL, *ocr.HUB_MODELS]
+    networks = siglip.SIGLIP, dino.DINO, imagenet.RESNET50, imagenet.INCEPTION
+    for name in [*names, *(network.definition["weights"] for network in networks)]:
+        weights.pretrained(name)
+        assert (hub[-1][0], len(hub[-1][1]), weights.identity(name)) == (name, 40, name)
+    weights.pretrained("own/model@abc")
+    assert hub[-1] == ("own/model", "abc")
+
+
+@pytest.mark.parametrize("device", ["auto", "cuda"])
+def test_a_mirror_made_without_a_gpu_serves_one(hub, device, run_adpipe, tmp_path, monkeypatch):
+    def build(folder):
+        return torch.nn.Identity()
+
+    def save_int8(network, path):
+        path.write_text("")
+
+    monkeypatch.setattr("transformers.Dinov2Model.from_pretrained", build)
+    monkeypatch.setattr("adpipe.runtimes.quantize.save_int8", save_int8)
+    fetch, mirror = ["fetch", "--features", "dino", "--device"], tmp_path / "mirror"
+    assert run_adpipe(*fetch, "cpu").exit_code == 0  # so that int8 needs the hub's weights no more
+    weights.used_folders.clear()
+    assert run_adpipe(*fetch, device, "--to", mirror).exit_code == 0
+    assert bool(list(mirror.glob("int8--*"))) == (device == "auto")
+
+    shutil.rmtree(tmp_path / "cache")
+    hub.clear()
+    monkeypatch.setenv(weights.MIRROR_VARIABLE, str(mirror))
+    assert (run_adpipe(*fetch, "cuda").exit_code, hub) == (0, [])

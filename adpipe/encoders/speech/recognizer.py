@@ -19,6 +19,7 @@ from adpipe.media.captions.cues import Cue
 from adpipe.media.captions.timing import timed_words
 from adpipe.media.chunks import SAMPLE_RATE, SoundChunk, WordChunk
 from adpipe.runtimes.network import Device
+from adpipe.runtimes.weights import loading
 
 _CPU_BATCH, _GPU_BATCH = 4, 16  # windows
 # Whisper sometimes stops early. This much speech after its last word is heard again.
@@ -110,17 +111,23 @@ class Recognizer:
         return rest if rest.duration_s >= _UNHEARD_S else None
 
     @cached_property
+    @loading("Whisper")
     def _checkpoint(self) -> Checkpoint:
         return Checkpoint(self._model)
 
     @cached_property
+    @loading("Whisper")
     def _whisper(self) -> Whisper:
         """Loaded at the first speech: music and silence never pay for it."""
-        if self._device.kind == "cpu":
-            return CpuWhisper(self._checkpoint, self._device.threads)
-        from adpipe.encoders.speech.networks import TorchWhisper
+        return whisper_on(self._device, self._checkpoint)
 
-        return TorchWhisper(self._checkpoint, "cuda")
+
+def whisper_on(device: Device, checkpoint: Checkpoint) -> Whisper:
+    if device.kind == "cpu":
+        return CpuWhisper(checkpoint, device.threads)
+    from adpipe.encoders.speech.networks import TorchWhisper
+
+    return TorchWhisper(checkpoint, "cuda")
 
 
 def _batches(jobs: list[_Job], size: int) -> list[list[_Job]]:
