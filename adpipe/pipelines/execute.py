@@ -93,7 +93,7 @@ class Execution:
 
     def _from_workers(self, deadline: float) -> Iterator[Outcome]:
         jobs, settings = list(self._waiting.values()), self.settings
-        worth_ray = has_cluster() or len(jobs) > HANDFUL
+        worth_ray = has_cluster() or len(jobs) > HANDFUL or local.died_last_time(settings)
         on_ray = settings.runner == "ray" or (settings.runner == "auto" and worth_ray)
         self.record.runner = "ray" if on_ray else "local"
         if not (on_ray and has_cluster()):

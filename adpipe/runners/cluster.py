@@ -48,13 +48,14 @@ def connected() -> Iterator[None]:
         import ray
 
         if not ray.is_initialized():
+            from adpipe.runners.private_ray import notices_to_log, start
+
+            stack.enter_context(notices_to_log())
             folder = stack.enter_context(cluster_folder()) if private else None
             stack.callback(ray.shutdown)
             _send_logs_to_file()
             with _stderr_to_log():
                 if folder:
-                    from adpipe.runners.private_ray import start
-
                     start(folder)
                 else:
                     _join()

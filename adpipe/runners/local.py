@@ -2,18 +2,21 @@
 
 import threading
 from collections import deque
-from collections.abc import Generator, Iterable
-from contextlib import suppress
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from queue import Full, Queue
 
 from adpipe.errors import AdpipeError
 from adpipe.runners.machine import local_device
+from adpipe.runtimes.weights import cache_folder
 from adpipe.settings import Settings
 from adpipe.stages.decode import Decode, DecoderPool
 from adpipe.stages.encode import Encode
 from adpipe.stages.plan import with_threads
 from adpipe.stages.predict import Predict
 from adpipe.stages.records import Job, Parcel, Report
+from adpipe.store.formats import digest
 
 _PARCELS_A_BATCH = 8
 
@@ -21,11 +24,35 @@ _PARCELS_A_BATCH = 8
 def run(settings: Settings, rounds: Iterable[list[Job]]) -> Generator[Report, None, None]:
     device = local_device(settings.device)
     encode, predict = Encode(settings, device), Predict(settings, device)
-    with DecoderPool() as pool:
+    with _marked(settings), DecoderPool() as pool:
         for jobs in rounds:
             waiting = deque(with_threads(jobs, device.threads))
             for parcels in _decoded(settings, waiting, pool, min(device.threads, len(jobs))):
                 yield predict(encode(parcels))
+
+
+def died_last_time(settings: Settings) -> bool:
+    """A video that crashes an encoder takes this process with it. On Ray it fails alone."""
+    with suppress(OSError):
+        _mark(settings).unlink()
+        return True
+    return False
+
+
+@contextmanager
+def _marked(settings: Settings) -> Iterator[None]:
+    with suppress(OSError):  # a cache may be read-only
+        _mark(settings).parent.mkdir(parents=True, exist_ok=True)
+        _mark(settings).touch()
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            _mark(settings).unlink()
+
+
+def _mark(settings: Settings) -> Path:
+    return cache_folder() / "running" / digest(str(settings.store.root))
 
 
 def _decoded(

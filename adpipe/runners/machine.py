@@ -2,7 +2,12 @@
 
 import os
 import shutil
+import socket
+import subprocess
+import sys
+import warnings
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -29,17 +34,59 @@ def usable_memory() -> int:
     return min(limits)
 
 
-def has_cuda() -> bool:
-    # Importing torch takes seconds, so first look for the driver.
-    if not (os.path.exists("/dev/nvidiactl") or shutil.which("nvidia-smi")):
-        return False
+def card_fault() -> str | None:
+    """Why torch cannot use this process's GPU, if it cannot.
+
+    It runs a kernel, since torch calls a card available even if it has no code for it.
+    """
+    if not has_driver():  # importing torch takes seconds
+        return "there is no NVIDIA driver, and only CUDA is supported"
     import torch
 
-    return torch.cuda.is_available()
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ones = torch.ones(8, 8, dtype=torch.float16, device="cuda")
+            (ones @ ones).sum().item()
+    except (RuntimeError, AssertionError, torch.cuda.DeferredCudaCallError) as error:
+        cause = str(error).strip().partition("\n")[0].partition(" Please ")[0].rstrip(".")
+        built = f"CUDA {torch.version.cuda}" if torch.version.cuda else "no CUDA"
+        return f"{cause} ({cards()}; torch {torch.__version__}, built for {built})"
+    return None
+
+
+def cards() -> str:
+    """Their names and their driver's version, for a message."""
+    query = ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"]
+    try:
+        lines = subprocess.check_output(query, text=True, timeout=30).strip().splitlines()
+    except (OSError, subprocess.SubprocessError):
+        return "nvidia-smi cannot name the driver"
+    return ", ".join(dict.fromkeys(line.replace(", ", " with driver ") for line in lines))
+
+
+def require_card() -> None:
+    if fault := card_fault():
+        raise InputError(
+            f"{socket.gethostname()} has no GPU that torch can use: {fault}. "
+            "Install a driver and a torch that suit the card, or use --device cpu"
+        )
+
+
+@cache
+def pass_over_card(fault: str) -> None:
+    """Says it once."""
+    print(f"Not using a GPU: {fault}", file=sys.stderr)
 
 
 def local_device(asked: str) -> Device:
-    on_card = asked != "cpu" and has_cuda()
-    if asked == "cuda" and not on_card:
-        raise InputError("--device cuda: this machine has no GPU that torch can use")
+    on_card = asked == "cuda" or (asked == "auto" and has_driver())
+    if asked == "cuda":
+        require_card()
+    elif on_card and (fault := card_fault()):
+        pass_over_card(fault)
+        on_card = False
     return Device("cuda" if on_card else "cpu", usable_cores())
+
+
+def has_driver() -> bool:
+    return os.path.exists("/dev/nvidiactl") or bool(shutil.which("nvidia-smi"))

@@ -1,19 +1,20 @@
 """Starts a Ray cluster that is this run's alone. Nothing else uses Ray's private names.
 
 Ray has no public way to keep to loopback, or to leave out its API server, which asks the cloud
-metadata service where it is even with usage reports off. So pyproject.toml bounds Ray's version,
-and a test fails when one of these names goes.
+metadata service where it is even with usage reports off; nor to keep its notices off standard
+output. So pyproject.toml bounds its version, and a test fails when one of these names goes.
 """
 
+import logging
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
 import ray
-from ray._private import ray_constants
+from ray._private import ray_constants, worker
 from ray._private.node import Node
 
 from adpipe.runners.machine import usable_cores, usable_memory
@@ -34,8 +35,20 @@ REPLACED: list[tuple[Any, str, Any]] = [
 ]
 
 
+def _log(notice: dict[str, Any], ignore_prefix: bool) -> None:
+    logging.getLogger("ray").warning("%s", "\n".join(notice["lines"]))
+
+
+NOTICES: list[tuple[Any, str, Any]] = [(worker, "print_to_stdstream", _log)]
+
+
+def notices_to_log() -> AbstractContextManager[None]:
+    """On any cluster. They would spoil what `--json` prints."""
+    return _replacing(NOTICES)
+
+
 def start(folder: Path) -> None:
-    with _replacing():
+    with _replacing(REPLACED):
         ray.init(
             address="local",
             num_cpus=usable_cores(),
@@ -62,10 +75,10 @@ def object_store_bytes() -> int:
 
 
 @contextmanager
-def _replacing() -> Iterator[None]:
-    originals = [(owner, name, getattr(owner, name)) for owner, name, _ in REPLACED]
+def _replacing(replacements: list[tuple[Any, str, Any]]) -> Iterator[None]:
+    originals = [(owner, name, getattr(owner, name)) for owner, name, _ in replacements]
     try:
-        for replacement in REPLACED:
+        for replacement in replacements:
             setattr(*replacement)
         yield
     finally:

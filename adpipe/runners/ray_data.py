@@ -2,8 +2,10 @@
 
 import os
 import pickle
+import time
 from collections.abc import Generator, Iterable, Iterator
-from functools import cache
+from contextlib import closing
+from functools import cache, cached_property
 from typing import Any
 
 import pyarrow as pa
@@ -11,7 +13,9 @@ import pyarrow as pa
 from adpipe.errors import AdpipeError
 from adpipe.privacy import quiet_settings
 from adpipe.runners.cluster import connected, log_file
-from adpipe.runners.machine import has_cuda
+from adpipe.runners.crashes import Guarded, Ledger
+from adpipe.runners.machine import card_fault, pass_over_card, require_card
+from adpipe.runners.nodes import Node, beside_driver, usable_gpu_nodes, working_nodes
 from adpipe.runtimes.network import Device
 from adpipe.settings import Settings
 from adpipe.stages.decode import Decode, DecoderPool
@@ -29,6 +33,7 @@ _MOST_GPUS = 256
 _GPU_PARCELS_A_BATCH = 8
 _BLOCK_BYTES = 4 << 20  # small, so that a long video's parcels leave their task one by one
 _TASK_BYTES, _TASK_JOBS, _TASKS_A_CORE = 16 << 20, 32, 8
+_LOOK_S, _RESIZED = 2.0, 1.25  # how often the cluster is measured, and a change worth new pools
 _PATIENCE_S = 4 * 3600.0  # without any result: for a node to join, or a very long shot to end
 
 
@@ -37,18 +42,59 @@ def run(settings: Settings, rounds: Iterable[list[Job]]) -> Generator[Report, No
         import ray
 
         try:
+            ledger = beside_driver(Ledger)
+            has_gpus = settings.device == "auto" and usable_gpu_nodes()
+            kind = "cuda" if has_gpus or settings.device == "cuda" else "cpu"
             for jobs in rounds:
-                blocks = _pipeline(settings, jobs).iter_batches(
-                    batch_size=None, batch_format="pyarrow", prefetch_batches=0
-                )
-                for block in blocks:
-                    yield from _raise_errors(_unpack(block))
+                while jobs:
+                    jobs = yield from _until_resized(settings, jobs, kind, ledger)
         except ray.exceptions.RayError as error:
             cause = str(error).strip().splitlines()[-1]
             raise AdpipeError(f"Ray could not finish: {cause} (see {log_file()})") from None
 
 
-def _pipeline(settings: Settings, jobs: list[Job]) -> Any:
+def _until_resized(
+    settings: Settings, jobs: list[Job], kind: str, ledger: Any
+) -> Generator[Report, None, list[Job]]:
+    """Ends early, with the jobs that are left, when the cluster has outgrown its pool or shrunk.
+
+    Ray sizes a pool by the resources that its actors reserve, and encoders reserve few cores.
+    """
+
+    def room(nodes: list[Node]) -> int:
+        return sum(node.gpus if kind == "cuda" else node.cpus for node in nodes)
+
+    nodes, looked = working_nodes(), time.monotonic()
+    left = {job.entry.video_id: job for job in jobs}
+    blocks = _pipeline(settings, jobs, nodes, kind, ledger).iter_batches(
+        batch_size=None, batch_format="pyarrow", prefetch_batches=0
+    )
+    with closing(iter(blocks)) as running:
+        for block in running:
+            for record in _raise_errors(_unpack(block)):
+                if isinstance(record, str):
+                    pass_over_card(record)
+                    continue
+                for outcome in record.outcomes:
+                    left.pop(outcome.entry.video_id, None)
+                yield record
+            if settings.device != "cuda" and time.monotonic() - looked > _LOOK_S:
+                was, now, looked = room(nodes), room(working_nodes()), time.monotonic()
+                if max(was, now) > _RESIZED * min(was, now) and len(left) > min(was, now):
+                    return list(left.values())
+    return []
+
+
+def cpu_encoders(cores: list[int], with_speech: bool) -> tuple[int, int]:
+    """How many these nodes get, and the threads of each."""
+    # Speech and text have steps that use one core, so a node needs two encoders to stay busy.
+    threads = min([_MOST_THREADS, *(max(1, n // (1 + with_speech)) for n in cores if n)])
+    return sum(round(count / threads) for count in cores), threads
+
+
+def _pipeline(
+    settings: Settings, jobs: list[Job], nodes: list[Node], kind: str, ledger: Any
+) -> Any:
     import ray
 
     context = ray.data.DataContext.get_current()
@@ -57,18 +103,15 @@ def _pipeline(settings: Settings, jobs: list[Job]) -> Any:
     context.max_tasks_in_flight_per_actor = 2
     context.execution_no_progress_timeout_s = _PATIENCE_S
 
-    cores = [int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]]
-    device, gpus = settings.device, int(ray.cluster_resources().get("GPU", 0))
-    if device == "cuda" or (device == "auto" and gpus):
-        most = _MOST_GPUS if device == "cuda" else gpus
-        pool = ray.data.ActorPoolStrategy(min_size=1, initial_size=max(1, gpus), max_size=most)
-        threads, kind = 2, "cuda"
+    cores, gpus = [node.cpus for node in nodes], max(1, sum(node.gpus for node in nodes))
+    if kind == "cuda":
+        most = _MOST_GPUS if settings.device == "cuda" else gpus
+        pool = ray.data.ActorPoolStrategy(min_size=1, initial_size=gpus, max_size=most)
+        threads = 2
         placement: dict[str, Any] = {"num_gpus": 1, "batch_size": _GPU_PARCELS_A_BATCH}
     else:
-        # Speech and text have steps that use one core, so a node needs two encoders to stay busy.
-        fewest = 1 + ("transcript" in keys_of(settings).feature_names(settings.models))
-        threads, kind = min([_MOST_THREADS, *(max(1, n // fewest) for n in cores if n)]), "cpu"
-        actors = sum(round(count / threads) for count in cores)
+        names = keys_of(settings).feature_names(settings.models)
+        actors, threads = cpu_encoders(cores, "transcript" in names)
         pool = ray.data.ActorPoolStrategy(size=max(1, min(actors, len(jobs))))
         placement = {"batch_size": None}
 
@@ -85,7 +128,7 @@ def _pipeline(settings: Settings, jobs: list[Job]) -> Any:
         )
         .map_batches(
             Encoder,
-            fn_constructor_args=(settings, Device(kind, threads)),
+            fn_constructor_args=(settings, Device(kind, threads), ledger),
             batch_format="pyarrow",
             compute=pool,
             num_cpus=_ENCODER_CPUS_A_THREAD * threads,
@@ -126,17 +169,33 @@ def decode(block: pa.Table, settings: Settings) -> Iterator[pa.Table]:
 class Encoder:
     """Both stages share an actor, so that features go from one to the other in memory."""
 
-    def __init__(self, settings: Settings, device: Device) -> None:
+    def __init__(self, settings: Settings, device: Device, ledger: Any) -> None:
         os.environ.update(quiet_settings())
-        # Ray counts a GPU that torch may not be able to use; the CPU gives the same features.
-        usable = device.kind == "cpu" or has_cuda()
-        device = device if usable else Device("cpu", device.threads)
-        self._encode, self._predict = Encode(settings, device), Predict(settings, device)
+        self._settings, self._device, self._ledger = settings, device, ledger
+        self._faults: list[str] = []  # of a card that was passed over, for the driver to tell
+
+    @cached_property
+    def _stages(self) -> Guarded:
+        """Made in the first call, whose errors reach the driver as they were raised."""
+        import ray
+
+        settings, device = self._settings, self._device
+        if settings.device == "cuda":
+            require_card()
+        elif device.kind == "cuda" and (fault := card_fault()):  # one among cards that work
+            self._faults, device = [fault], Device("cpu", device.threads)
+        encode, predict = Encode(settings, device), Predict(settings, device)
+        name = ray.get_runtime_context().get_actor_id()
+
+        def ask(method: str, *arguments: Any) -> Any:
+            return ray.get(getattr(self._ledger, method).remote(name, *arguments))
+
+        return Guarded(lambda parcels: predict(encode(parcels)), ask)
 
     def __call__(self, block: pa.Table) -> pa.Table:
         try:
-            parcels = list(_raise_errors(_unpack(block)))
-            return _pack([self._predict(self._encode(parcels))])
+            reports = self._stages(list(_raise_errors(_unpack(block))))
+            return _pack([*self._faults, *reports])
         except AdpipeError as error:
             return _pack([error])
 

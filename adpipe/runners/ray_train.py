@@ -26,6 +26,8 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from adpipe.errors import AdpipeError, InputError
 from adpipe.privacy import quiet_settings
+from adpipe.runners.machine import require_card
+from adpipe.runners.nodes import beside_driver, usable_gpu_nodes
 from adpipe.runners.ray_workers import OwnRendezvous, ThroughRayData, join_process_group
 from adpipe.runtimes.network import Device
 from adpipe.store.features import FeatureStore
@@ -46,6 +48,7 @@ class _Mailbox:
 
     def __init__(self) -> None:
         self.number = 0
+        self.refusals: dict[int, AdpipeError] = {}
 
     def post(self, task: list[ray.ObjectRef]) -> None:
         """An empty list dismisses the workers."""
@@ -64,8 +67,12 @@ class _Mailbox:
         if number == self.number:
             self.results[rank] = result
 
+    def refuse(self, rank: int, error: AdpipeError) -> None:
+        """A worker's answer to every task."""
+        self.refusals[rank] = error
+
     def state(self) -> tuple[dict[int, Any], Sequence[Epoch]]:
-        return self.results, self.history
+        return self.results | self.refusals, self.history
 
 
 @dataclass(frozen=True)
@@ -115,12 +122,11 @@ def worker_group(workers: int | None, device: str, can_grow: bool) -> Iterator[R
     noisy = logging.getLogger("ray.train")
     noisy.handlers, noisy.propagate = [], True
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        scaling = _scaling(workers, device, ray.cluster_resources(), can_grow)
-        here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-        mailbox: Any = ray.remote(_Mailbox).options(num_cpus=0, scheduling_strategy=here).remote()
+        scaling = _placed(workers, device, can_grow)
+        mailbox = beside_driver(_Mailbox)
         trainer = ray.train.torch.TorchTrainer(
             _serve,
-            train_loop_config={"mailbox": mailbox},
+            train_loop_config={"mailbox": mailbox, "on_gpus": scaling.use_gpu},
             torch_config=OwnRendezvous(),
             scaling_config=scaling,
             run_config=ray.train.RunConfig(
@@ -134,6 +140,21 @@ def worker_group(workers: int | None, device: str, can_grow: bool) -> Iterator[R
         finally:
             mailbox.post.remote([])
         group.exception()  # waits until the workers' resources are free again
+
+
+def _placed(workers: int | None, device: str, can_grow: bool) -> ray.train.ScalingConfig:
+    resources = ray.cluster_resources()
+    if device != "auto":
+        if device == "cuda" and not can_grow:
+            require_card()
+        return _scaling(workers, device, resources, can_grow)
+    usable = usable_gpu_nodes()
+    gpus = sum(node.gpus for node in usable)
+    scaling = _scaling(workers, device, resources | {"GPU": gpus}, can_grow)
+    if 0 < gpus < resources.get("GPU", 0):
+        ids = ",".join(node.id for node in usable)
+        scaling.label_selector = {"ray.io/node-id": f"in({ids})"}  # type: ignore[attr-defined]
+    return scaling
 
 
 def _scaling(
@@ -168,6 +189,12 @@ def _serve(config: dict[str, Any]) -> None:
     os.environ.update(quiet_settings())
     mailbox, context = config["mailbox"], ray.train.get_context()
     device = ray.train.torch.get_device()
+    try:
+        if config["on_gpus"]:  # Ray gives the CPU to a worker whose card torch cannot see
+            require_card()
+    except AdpipeError as error:
+        ray.get(mailbox.refuse.remote(context.get_world_rank(), error))
+        return
     join_process_group(device)
     worker = Worker(
         device=str(device),

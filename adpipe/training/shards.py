@@ -19,6 +19,7 @@ from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
+import torch
 from filelock import FileLock
 
 from adpipe.errors import StorageError
@@ -114,7 +115,9 @@ def _prepared(
         return [(_encode(item), objective.length(item)) for item in objective.prepare(example)]
 
     readers = 1 if examples[0].video.store.root.is_local else REMOTE_READERS
-    with ThreadPoolExecutor(readers) as pool:
+    # To a new thread "cuda" means the first card, not this worker's. Setting -1 does nothing.
+    card = torch.cuda.current_device() if torch.cuda.is_initialized() else -1
+    with ThreadPoolExecutor(readers, initializer=torch.cuda.set_device, initargs=(card,)) as pool:
         for start in range(0, len(examples), readers):
             yield from pool.map(prepare, examples[start : start + readers])
 

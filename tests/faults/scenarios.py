@@ -1,6 +1,7 @@
 """Faults done to real runs. The tests do each once; benchmarks/faults.py uses several seeds."""
 
 import errno
+import json
 import os
 import random
 import signal
@@ -63,7 +64,7 @@ class Trial(ExitStack):
         self.process = subprocess.Popen(
             list(map(str, command)),
             env=self.environment,
-            stdout=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
             process_group=0,
@@ -86,7 +87,8 @@ class Trial(ExitStack):
         servers.wait_until(enough, "some videos")
 
     def wait(self):
-        self.errors = self.process.communicate(timeout=400)[1]
+        output, self.errors = self.process.communicate(timeout=400)
+        assert "(raylet)" not in output
         assert "Traceback" not in self.errors, self.errors
         for name in SCHEMAS:  # whole Parquet, whatever happened
             with suppress(FileNotFoundError):
@@ -250,6 +252,14 @@ def poisoned(marker, cause):
     return scenario
 
 
+def encoder_crashes(trial):
+    trial.on_cluster()
+    variables = {"PYTHONPATH": f"{POISON}{os.pathsep}{servers.REPOSITORY}", "CRASH_ENCODER": "1"}
+    job = {"runtime_env": {"env_vars": variables}}
+    trial.environment["RAY_JOB_CONFIG_JSON_ENV_VAR"] = json.dumps(job)
+    poisoned("ENCODER", "crashed the encoder")(trial)
+
+
 SCENARIOS = {
     "driver killed": driver_killed,
     "Ctrl-C": interrupted,
@@ -262,6 +272,7 @@ SCENARIOS = {
     "S3 down": s3_down,
     "disk full": disk_full,
     "decoder crashes": poisoned("CRASH", "SIGSEGV"),
+    "encoder crashes": encoder_crashes,
     "decoder hangs": poisoned("HANG", "no progress"),
     "decoder eats memory": poisoned("GORGE", "memory"),
 }

@@ -5,8 +5,10 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import ExitStack
 
 import psutil
+import pytest
 
 from adpipe.store.location import Location
 from tests import catalogs, servers
@@ -56,23 +58,28 @@ def test_the_documented_submission(
     assert list((tmp_path / "cache").rglob("from-s3"))
 
 
-def test_device_cuda_waits_for_a_node_with_a_gpu(ray_cluster, catalog, tmp_path):
-    command = [sys.executable, "-m", "adpipe", "extract", catalog, "--store", tmp_path / "store"]
-    command += ["--features", "mel", "--device", "cuda", "--json"]
+@pytest.mark.skipif(bool(shutil.which("nvidia-smi")), reason="the node's GPU must be a fake")
+def test_cuda_waits_for_a_gpu_and_stops_at_one_that_auto_passes_over(
+    ray_cluster, catalog, tmp_path
+):
+    extract = ["extract", catalog, "--store", tmp_path / "store", "--features", "mel"]
+    command = [sys.executable, "-m", "adpipe", *extract]
 
     def asked_for_a_gpu():
         status = subprocess.run([servers.BIN / "ray", "status"], capture_output=True, text=True)
         return "'GPU': 1" in status.stdout
 
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as run:
-        try:
-            servers.wait_until(asked_for_a_gpu, "the autoscaler to see the demand")
-            assert not list((tmp_path / "store").rglob("*.arrow"))
-            head = psutil.Process(ray_cluster.head.pid)
-            assert not any(map(is_encoder, head.children(recursive=True)))
-            node = ray_cluster.add_node(cpus=1, gpus=1)
-            output = run.communicate(timeout=300)[0]
-            servers.kill_tree(node.pid)
-        finally:
-            run.kill()
-    assert json.loads(output)["done"] == 3
+    with ExitStack() as stack:
+        run = subprocess.Popen([*command, "--device", "cuda"], stderr=subprocess.PIPE, text=True)
+        stack.callback(run.kill)
+        servers.wait_until(asked_for_a_gpu, "the autoscaler to see the demand")
+        head = psutil.Process(ray_cluster.head.pid)
+        assert not any(map(is_encoder, head.children(recursive=True)))
+        stack.callback(servers.kill_tree, ray_cluster.add_node(cpus=1, gpus=1).pid)
+        assert "no GPU that torch can use: there is no NVIDIA" in run.communicate(timeout=300)[1]
+        assert run.returncode == 2
+        assert not list((tmp_path / "store").rglob("*.arrow"))
+
+        auto = subprocess.run(command, capture_output=True, text=True)
+        assert "3 done" in auto.stdout and "ray, on cpu" in auto.stdout, auto.stderr
+        assert auto.stderr.count("Not using a GPU") == 1

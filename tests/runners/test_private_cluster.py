@@ -9,7 +9,7 @@ import ray
 from ray._private import services
 
 from adpipe.runners import private_ray
-from adpipe.runners.private_ray import REPLACED
+from adpipe.runners.private_ray import NOTICES, REPLACED
 from tests.servers import wait_until
 
 DRIVER = """
@@ -44,10 +44,12 @@ def test_a_private_cluster_keeps_to_loopback_and_ends_with_a_killed_run():
 
 def test_ray_still_has_and_uses_the_private_names_that_are_replaced():
     private = Path(ray.__file__).with_name("_private")
-    source = "".join((private / name).read_text() for name in ("node.py", "services.py"))
-    for owner, name, _ in REPLACED:
+    source = "".join(
+        (private / name).read_text() for name in ("node.py", "services.py", "worker.py")
+    )
+    for owner, name, _ in REPLACED + NOTICES:
         assert hasattr(owner, name)
-        assert f".{name}" in source
+        assert f".{name}" in source or f"  {name}(" in source
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,7 @@
-"""With this folder on PYTHONPATH, a file that ends in a marker makes the decoder misbehave."""
+"""With this folder on PYTHONPATH, a file that ends in a marker makes the decoder misbehave.
+
+In a Ray worker that has CRASH_ENCODER set, poison.mp4 crashes the encoder.
+"""
 
 import os
 import signal
@@ -26,3 +29,13 @@ if "adpipe.media.child" in sys.orig_argv:
         return real(file, beat)
 
     decode.probe = probe
+
+if "CRASH_ENCODER" in os.environ and any("default_worker" in word for word in sys.orig_argv):
+    from adpipe.stages.encode import Encode
+
+    def encode(self, parcels, real=Encode.__call__):
+        if any(parcel.chunks and parcel.job.entry.video_id == "poison.mp4" for parcel in parcels):
+            misbehave(b"CRASH")
+        return real(self, parcels)
+
+    Encode.__call__ = encode
