@@ -14,6 +14,7 @@ from adpipe.releases import __version__
 # Command -> its module here. Each imports its pipeline only when it runs.
 COMMANDS = {
     "demo": "outputs",
+    "check": "check",
     **dict.fromkeys(("fetch", "extract", "label"), "label"),
     **dict.fromkeys(("train", "ablate"), "train"),
     **dict.fromkeys(("evaluate", "compare"), "evaluate"),
