@@ -149,6 +149,8 @@ def test_zero_shot_tags_find_the_dog_in_a_real_ad(shared_data, tmp_path):
     result = adpipe.label(video, tasks=["scenes"], tags=tmp_path / "tags.txt")
     selected = {(tag.tag, tag.source) for tag in result.tags if tag.selected}
     assert selected == {("dog", "zero_shot"), ("狗", "zero_shot"), ("室内", "trained")}
+    best = max((tag for tag in result.tags if tag.tag == "dog"), key=lambda tag: tag.score)
+    assert best.score > max(0.9, result.segments[best.segment_index].score)
 
 
 def test_scenes_alone_read_captions_but_transcribe_nothing():

@@ -78,7 +78,7 @@ class SceneLabeller:
         selected[:, trained] = scenes.selected[:, self._columns]
         if self._queries:
             chances = self._queries.scene_chances(features["siglip"], scenes.start_s, scenes.end_s)
-            scores[:, ~trained] = scenes.score[:, None] * chances
+            scores[:, ~trained] = chances  # the span shows it, wherever the scene really ends
             selected[:, ~trained] = chances >= LEAST_CHANCE
         return replace(scenes, tag_scores=scores, selected=selected)
 
