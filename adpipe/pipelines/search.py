@@ -24,9 +24,14 @@ from adpipe.settings import Settings
 from adpipe.stages.indexing import COLUMNS, Indexes, Reader
 from adpipe.store.location import Location
 from adpipe.store.tables import Tables
+from adpipe.store.vector_segments import has_vectors
 
 LONGEST_PHRASE, MOST_RESULTS = 1000, 10_000
 _LARGEST_IMAGE_BYTES = 100 << 20
+_EMBEDDERS: dict[str, Callable[[Device], Any]] = {
+    "pictures": quick_embedder,
+    "words": MeaningEmbedder,
+}
 
 
 class Search:
@@ -69,12 +74,11 @@ class Search:
     def _by_phrase(self, text: str, limit: int) -> list[Moment]:
         if not 0 < len(text) <= LONGEST_PHRASE:
             raise InputError(f"a phrase must have from 1 to {LONGEST_PHRASE:,} characters")
-        ranker, pictured, said = self._ranker(), None, None
-        loaders = (quick_embedder, ranker.pictures), (MeaningEmbedder, ranker.words)
-        with ThreadPoolExecutor(len(loaders)) as pool:
-            for load, index in loaders:
-                if load not in self._networks and index.is_live.any():
+        with ThreadPoolExecutor(len(_EMBEDDERS)) as pool:  # they load while the indexes open
+            for name, load in _EMBEDDERS.items():
+                if load not in self._networks and has_vectors(self._tables.index_folder / name):
                     self._networks[load] = pool.submit(load, self._device)
+            ranker, pictured, said = self._ranker(), None, None
         if ranker.pictures.is_live.any():
             pictured = embed_queries([text], self._network(quick_embedder))
         if ranker.words.is_live.any():
@@ -83,8 +87,11 @@ class Search:
 
     def _network(self, load: Callable[[Device], Any]) -> Any:
         """One that failed to load is tried again by the next question."""
-        loading = self._networks[load]
-        return self._networks.pop(load).result() if loading.exception() else loading.result()
+        loading = self._networks.pop(load, None) or Future()
+        if not loading.done():
+            loading.set_result(load(self._device))
+        network, self._networks[load] = loading.result(), loading
+        return network
 
     def _ranker(self) -> Ranker:
         state = (self._tables.root / "videos").files(), self._tables.completion_marker.stat()

@@ -146,6 +146,10 @@ def write_segment(folder: Location, entries: Sequence[Indexed], width: int) -> N
     (folder / f"{name}.arrow").write(sink.getvalue().to_pybytes())
 
 
+def has_vectors(folder: Location) -> bool:
+    return any(file.size for file in folder.files() if file.location.name.endswith(".vectors"))
+
+
 def exactly_nearest(
     queries: np.ndarray, vectors: np.ndarray, count: int, allowed: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

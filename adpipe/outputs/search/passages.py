@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,9 @@ import pyarrow.compute as pc
 from adpipe.encoders.text import NETWORK, WIDTH, TextEncoder, ordinary_talk
 from adpipe.runtimes import load_network
 from adpipe.runtimes.network import Device
-from adpipe.store.feature_rows import FeatureRows
+from adpipe.runtimes.weights import prepared
+from adpipe.store.feature_rows import FeatureRows, unit
+from adpipe.store.formats import digest
 from adpipe.store.tables import Row
 
 LONGEST_S = 30.0  # of any result
@@ -61,7 +64,7 @@ def spoken_passages(lines: Sequence[Row], seconds: FeatureRows) -> FeatureRows:
     if len(seconds):
         spans = np.searchsorted(seconds.start_s, [np.floor(start_s), end_s]).T
         vectors[:] = [seconds.values[slice(*span)].sum(axis=0, dtype=np.float32) for span in spans]
-    return FeatureRows(start_s, np.minimum(end_s, start_s + LONGEST_S), _unit(vectors), texts)
+    return FeatureRows(start_s, np.minimum(end_s, start_s + LONGEST_S), unit(vectors), texts)
 
 
 def screen_passages(ocr: FeatureRows) -> FeatureRows:
@@ -85,22 +88,27 @@ class Meaning(NamedTuple):
     common: np.ndarray
 
     def cosines(self, passages: np.ndarray) -> np.ndarray:
-        return _unit(passages - np.outer(passages @ self.common, self.common)) @ self.vector
+        return unit(passages - np.outer(passages @ self.common, self.common)) @ self.vector
 
 
 class MeaningEmbedder:
     def __init__(self, device: Device) -> None:
         self._encode = TextEncoder(load_network(NETWORK, device, precompiled=True))
-        self._common = self._as_if_said(ordinary_talk())
+
+        def save(folder: Path) -> None:
+            np.save(folder / "common.npy", self._as_if_said(ordinary_talk()))
+
+        name = f"talk--{digest(NETWORK.definition, ordinary_talk())[:12]}"
+        self._common = np.load(prepared(name, save) / "common.npy")
 
     def __call__(self, phrase: str) -> Meaning:
         vector = self._as_if_said(phrase)
-        return Meaning(_unit(vector - vector @ self._common * self._common), self._common)
+        return Meaning(unit(vector - vector @ self._common * self._common), self._common)
 
     def _as_if_said(self, text: str) -> np.ndarray:
         words = text.encode(errors="replace").decode().split()
         [rows] = self._encode([FeatureRows(np.zeros(len(words)), np.zeros(len(words)), text=words)])
-        return _unit(rows.values.reshape(len(rows), WIDTH).sum(axis=0, dtype=np.float32))
+        return unit(rows.values.reshape(len(rows), WIDTH).sum(axis=0, dtype=np.float32))
 
 
 def literal_matches(texts: pa.ChunkedArray, words: Sequence[str]) -> np.ndarray:
@@ -122,10 +130,6 @@ def sureness(words: Sequence[str]) -> float:
     """That a passage which has the phrase is what was meant. One word may be meant as a picture."""
     telling = sum(0.5 if _UNSPACED.match(word) else min(len(word) / 3, 1) for word in words)
     return 0.98 - 0.38 * 0.25 ** max(telling - 1, 0)
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-6)
 
 
 def _text(source: str, words: Sequence[str]) -> str:

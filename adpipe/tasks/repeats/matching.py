@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from adpipe.media.chunks import PRINTS_A_CHUNK, PRINTS_A_SECOND
+from adpipe.store.feature_rows import unit
 from adpipe.store.features import FeatureRef, FeatureStore
 from adpipe.store.vector_index import VectorIndex
 from adpipe.store.vector_segments import exactly_nearest
@@ -153,8 +154,8 @@ class Matcher:
         after = np.flatnonzero((end_s > at_s + 0.4) & (start_s < at_s + _SIDE_S)) + rows.start
         if not len(before) or not len(after):
             return 0.0
-        sides = [self._index.vectors(side).sum(axis=0) for side in (before, after)]
-        return round(float(sides[0] @ sides[1] / np.linalg.norm(sides, axis=1).prod()), 2)
+        left, right = (unit(self._index.vectors(side).sum(axis=0)) for side in (before, after))
+        return round(float(left @ right), 2)
 
     def _steps(self, row: int) -> range:
         times_s = self._index.start_s[row], self._index.end_s[row]
