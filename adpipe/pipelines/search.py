@@ -49,6 +49,15 @@ class Search:
             raise InputError("give one thing to search for: a phrase, an image or a moment")
         if not 1 <= limit <= MOST_RESULTS:
             raise InputError(f"the limit is {limit}; it must be from 1 to {MOST_RESULTS:,}")
+        try:
+            return self._find(phrase, image, like, limit)
+        except FileNotFoundError:  # a run has joined segments of the index meanwhile
+            self._opened = None
+            return self._find(phrase, image, like, limit)
+
+    def _find(
+        self, phrase: str | None, image: Location | None, like: str | None, limit: int
+    ) -> list[Moment]:
         if phrase is not None:
             return self._by_phrase(phrase.strip(), limit)
         if image is None:

@@ -20,7 +20,7 @@ from adpipe.store.index import CatalogIndex
 from adpipe.store.location import Location
 from adpipe.store.tables import Row, Tables
 from adpipe.store.vector_index import VectorIndex
-from adpipe.tasks import get_task
+from adpipe.tasks import all_tasks
 from adpipe.tasks.linking import Linking
 from adpipe.tasks.task import Task
 
@@ -39,10 +39,12 @@ def link(
     if all(linked.get(task) == state for task in settings.models):
         return
     indexes = kept_up(tables, settings, publisher.videos, entries, files)
-    # A task that is all link goes first, since the others may read its rows.
-    for task in sorted(map(get_task, settings.models), key=lambda task: not task.needs_catalog):
-        _link_task(task, settings, tables, publisher, indexes.pictures)
-        publisher.publish()
+    # A task that is all link goes first, since the others may read its rows. The store cannot
+    # restore those, so it also runs unasked where they were lost.
+    lost = {table for table, _ in publisher.faults}
+    for task in sorted(all_tasks(), key=lambda task: not task.needs_catalog):
+        if task.name in settings.models or (task.needs_catalog and lost & task.tables.keys()):
+            _link_task(task, settings, tables, publisher, indexes.pictures)
     if not settings.store.doubts():  # or the next run has more to find
         write_document(record, dict.fromkeys(settings.models, _state(tables)))
 
@@ -63,12 +65,12 @@ def _link_task(
             (overlay if made_from == basis(videos[video_id]) else relabelled)[video_id] = note
     predicted = partial(predicted_rows, settings.store, task.name, videos)
     catalog = Linking(videos, tables.read, predicted, overlay, relabelled, pictures)
-    changes = list(task.link(settings, catalog))
+    for video_id, rows in list(task.link(settings, catalog)):
+        publisher.replace_rows(video_id, task.name, rows)
+    publisher.publish()  # first: a note may be lost, but must outlast the rows that it explains
     after = {video_id: [basis(videos[video_id]), note] for video_id, note in overlay.items()}
     if json.dumps(after, sort_keys=True) != json.dumps(before, sort_keys=True):
         write_document(file, {"videos": after}, indent=None)
-    for video_id, rows in changes:
-        publisher.replace_rows(video_id, task.name, rows)
 
 
 def _state(tables: Tables) -> str:

@@ -72,6 +72,7 @@ def test_an_airing_is_found_and_takes_the_brand_that_a_reviewer_gave(made, table
         "show.mp4",
     }
 
+    shutil.rmtree(tables / "_overlays")
     fewer = shutil.copytree(made / "videos", tables.parent / "fewer")
     (fewer / "ad.mp4").unlink()
     run_json("label", fewer, "--out", tables, "--switch-catalog", "--prune")
@@ -140,11 +141,14 @@ def test_embeddings_are_the_stored_ones(made, opened):
 
 def test_a_lost_index_is_made_again_by_a_search_or_a_run(opened, tables, run_json):
     expected, repeats = opened.search("circles"), read_table(tables, "repeats")
+    half_open = adpipe.Tables(tables)
+    half_open.search(like="ad.mp4@6")
     shutil.rmtree(tables / "_index")
-    assert adpipe.Tables(tables).search("circles") == expected
+    assert half_open.search("circles") == expected
     shutil.rmtree(tables / "_index")
     shutil.rmtree(tables / "_overlays")
-    assert run_json("label", "--out", tables)["done"] == 0
+    shutil.rmtree(tables / "repeats")
+    assert run_json("label", "--out", tables, "--tasks", "sponsors")["done"] == 0
     shutil.rmtree(tables / "_store")
     assert adpipe.Tables(tables).search("circles") == expected
     assert read_table(tables, "repeats") == repeats

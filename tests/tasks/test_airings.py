@@ -8,17 +8,19 @@ def spot(start_s, end_s, brand=None, **facts):
     return Promotion(start_s, end_s, form="commercial", brand=brand, evidence=["picture"], **facts)
 
 
-def linked(airings, ads, reviewed=()):
-    """The selected rows by video. A video whose name begins with `ad` lasts 30 s."""
+def linked(airings, ads, reviewed=(), others=()):
+    """The selected rows by video. `others` are airings of a second clip."""
     repeats = [
-        {"video_id": name, "start_s": start_s, "end_s": end_s, "clip_id": "c", "score": 1.0}
-        for name, (start_s, end_s) in airings.items()
+        {"video_id": name, "start_s": start_s, "end_s": end_s, "clip_id": clip, "score": 1.0}
+        for clip, spans in enumerate([airings, dict(others)])
+        for name, (start_s, end_s) in spans.items()
     ]
+    airings = airings | dict(others)
     videos = {
         name: {
-            "duration_s": 30 if name.startswith("ad") else 600,
+            "duration_s": {"ad": 30, "short": 80}.get(name.partition("-")[0], 600),
             "sponsors_review_key": name in reviewed,
-            "adpipe_version": "0.2.0",
+            "sponsor_evidence": "pictures",
         }
         for name in airings
     }
@@ -66,3 +68,39 @@ def test_a_borrowed_shot_carries_no_brand():
         "ad-2": [(0, 30, "Zest", None, "picture")],
         "film": [],
     }
+
+
+def test_a_short_break_that_was_taken_for_one_ad_is_parted_and_names_nothing():
+    ads = {"ad": [spot(0, 30, "Acme")], "ad-2": [spot(0, 30)], "short": [spot(0, 80, "Zest")]}
+    first, second = {"ad": (0, 30), "short": (5, 35)}, {"ad-2": (0, 30), "short": (45, 75)}
+    rows = linked(first, ads, others=second)
+    assert (rows["ad"], rows["ad-2"]) == (
+        [(0, 30, "Acme", None, "picture")],
+        [(0, 30, None, None, "picture")],
+    )
+    assert [row[:3] for row in rows["short"] if "repeat" in row] == [
+        (5, 35, "Acme"),
+        (45, 75, None),
+    ]
+
+
+def test_an_ad_stays_whole_beside_its_cut_down_and_names_that():
+    ads = {"short": [spot(0, 80, "Acme")], "ad": [spot(0, 30, "Acme")]}
+    assert [row[:3] for row in linked({"short": (0, 30), "ad": (0, 30)}, ads)["short"]] == [
+        (0, 80, "Acme")
+    ]
+    assert linked({"short": (0, 20), "show": (50, 70)}, ads)["show"] == [
+        (50, 70, "Acme", None, "repeat")
+    ]
+
+
+def test_a_break_that_was_reviewed_as_one_span_says_nothing_of_its_ads():
+    ads = {"ad": [spot(0, 30, "Acme")], "checked": [spot(100, 220, "Zest")]}
+    rows = linked({"ad": (0, 30), "checked": (100, 130), "show": (50, 80)}, ads, ["checked"])
+    assert rows["show"] == [(50, 80, "Acme", None, "repeat")]
+
+
+def test_an_airing_keeps_what_only_it_knows():
+    read = Promotion(100, 130, brand="Acme", code="SAVE", evidence=["speech"])
+    rows = linked({"ad": (0, 30), "show": (100, 130)}, {"ad": [spot(0, 30)], "show": [read]})
+    assert rows["show"] == [(100, 130, "Acme", "SAVE", "speech", "repeat")]

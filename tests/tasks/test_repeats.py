@@ -147,6 +147,37 @@ def test_a_shared_end_card_does_not_make_two_ads_one(catalog):
     ]
 
 
+def test_a_long_end_card_does_not_either(catalog):
+    assert catalog.add("a", A, Part(9, 0, 10)).add("b", B, Part(9, 0, 10)).clips() == []
+
+
+def test_a_brief_ad_is_no_end_card_though_a_file_ends_with_it(catalog):
+    brief = Part(2, 0, 6)
+    catalog.add("ad", brief).add("short", filler(34), brief).add("show", filler(125), brief)
+    assert catalog.clips() == [[("ad", 0, 6), ("short", 34, 40), ("show", 125, 131)]]
+
+
+@pytest.mark.parametrize("start_s", [0, 10, 20])
+def test_an_ad_stays_whole_beside_a_file_of_a_part_of_it(catalog, start_s):
+    ad = Part(1, 0, 30)
+    catalog.add("ad", ad).add("cut", Part(1, start_s, start_s + 10)).add("show", filler(100), ad)
+    assert catalog.clips() == [[("ad", 0, 30), ("cut", 0, 10), ("show", 100, 130)]]
+
+
+def test_known_ads_back_to_back_in_a_short_file(catalog):
+    catalog.add("a", A).add("b", B).add("break", A, B, filler(3))
+    assert catalog.clips() == [[("a", 0, 20), ("break", 0, 20)], [("b", 0, 15), ("break", 20, 35)]]
+
+
+def test_pruning_the_oldest_each_night_seldom_leaves_orphans(catalog):
+    for day in range(4):
+        catalog.add(f"day-{day}", filler(110), A).link()
+    for day in range(2):
+        assert len(*catalog.prune(f"day-{day}").clips()) == 3 - day
+        origins = {match[2] for note in catalog.overlay.values() for match in note["matches"]}
+        assert origins == {"day-3"}
+
+
 def test_a_late_ad_joins_its_cut_downs_under_the_older_id(catalog):
     start, end = Part(1, 0, 7), Part(1, 10, 20)
     [older] = catalog.add("mon", filler(), start, filler(), start).link()
@@ -190,14 +221,14 @@ def test_black_frames_a_slide_and_a_presenter_are_not_repeats(catalog):
     assert catalog.clips() == [[("copy", 0, 20), ("talk-1", 0, 20)]]
 
 
-def test_a_video_whose_prints_are_lost_waits_for_them(catalog):
-    catalog.add("ad", A).add("show", filler(10), A)
-    [file] = catalog.store.folder("show").files()
+def test_a_match_whose_prints_are_lost_waits_for_them_alone(catalog):
+    catalog.add("a", A).add("b", B).add("show", filler(100), A, B)
+    [file] = catalog.store.folder("a").files()
     data = file.location.read()
     file.location.remove()
-    assert catalog.clips() == []
+    assert catalog.clips() == [[("b", 0, 15), ("show", 120, 135)]]
     file.location.write(data)
-    assert catalog.clips() == [[("ad", 0, 20), ("show", 10, 30)]]
+    assert catalog.clips()[0] == [("a", 0, 20), ("show", 100, 120)]
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -2,12 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import astuple, dataclass, field, fields
 from itertools import count
 from typing import Any
 
-from adpipe.errors import LostObject
+from adpipe.media.chunks import MAX_DURATION_S
 from adpipe.runtimes.network import Device
 from adpipe.settings import Settings
 from adpipe.store.features import FeatureRef, FeatureStore
@@ -15,7 +14,7 @@ from adpipe.store.formats import digest
 from adpipe.store.tables import Columns
 from adpipe.tasks.linking import Linking
 from adpipe.tasks.repeats.clips import Airing, find_clips
-from adpipe.tasks.repeats.matching import Match, Matcher
+from adpipe.tasks.repeats.matching import Match, Matcher, Span
 from adpipe.tasks.task import Inputs, Labeller, Task
 
 
@@ -33,12 +32,14 @@ class RepeatRows:
 
 
 _COLUMNS = [column.name for column in fields(Repeat)]
+_WHOLE: Span = 0.0, MAX_DURATION_S
 
 
 class Repeats(Task):
     """A video has no rows of its own: they all come from `link`.
 
-    A video's note holds its `matches`, once it has been matched, and its `named` spans.
+    A video's note holds its `matches`, its `named` spans, and whether it is still `open`: it is
+    matched again, since some prints were lost.
     """
 
     name = "repeats"
@@ -63,7 +64,7 @@ class Repeats(Task):
         notes = {**catalog.relabelled, **catalog.overlay}
         named |= {video_id: note["named"] for video_id, note in notes.items() if note["named"]}
 
-        matches = _all_matches(catalog, settings.store)
+        matches, waiting = _all_matches(catalog, settings.store)
         durations_s = {video_id: row["duration_s"] for video_id, row in catalog.videos.items()}
         clips = find_clips(matches, durations_s)
         rows: dict[str, list[tuple[Repeat, int]]] = defaultdict(list)
@@ -76,36 +77,50 @@ class Repeats(Task):
             aged = sorted(rows[video_id], key=lambda pair: pair[0].start_s)
             spans = [[row.start_s, row.end_s, row.clip_id, age] for row, age in aged]
             catalog.overlay[video_id] = {"matches": list(map(list, found)), "named": spans}
+            catalog.overlay[video_id]["open"] = video_id in waiting
         for video_id in catalog.videos:
             now = sorted((row for row, _ in rows.get(video_id, ())), key=lambda row: row.start_s)
             if now != published.get(video_id, []):
                 yield video_id, self.as_json(RepeatRows(now))["tables"]
 
 
-def _all_matches(catalog: Linking, store: FeatureStore) -> dict[str, list[Match]]:
-    """New videos are matched, and those whose origin has gone. One that is unreadable waits."""
+def _all_matches(catalog: Linking, store: FeatureStore) -> tuple[dict[str, list[Match]], set[str]]:
+    """Matches new videos, and stretches whose origin has gone. Also gives who must wait."""
     index, notes = catalog.pictures, catalog.overlay
-    kept = {video_id: [Match(*m) for m in note["matches"]] for video_id, note in notes.items()}
-    kept = {v: found for v, found in kept.items() if all(m.origin in notes for m in found)}
-    waiting = [
-        video_id for video_id in catalog.videos if video_id not in kept and video_id in index
-    ]
-    if not waiting:
-        return kept
+    kept: dict[str, list[Match]] = {}
+    unmatched: dict[str, list[Span]] = {}
+    for video_id, note in notes.items():
+        found = [Match(*match) for match in note["matches"]]
+        kept[video_id] = [match for match in found if match.origin in notes]
+        orphans = [(match.start_s, match.end_s) for match in found if match.origin not in notes]
+        if note["open"] or orphans:
+            unmatched[video_id] = [_WHOLE] if note["open"] else orphans
+    # Of orphans, the latest becomes the origin, since it will be pruned last. Of new videos, short
+    # files go first: they are the cleanest origins, and the quickest to read.
+    new = [video_id for video_id in catalog.videos if video_id not in notes and video_id in index]
+    new.sort(key=lambda video_id: (catalog.videos[video_id]["duration_s"] or 0, video_id))
+    unmatched = dict(reversed(unmatched.items())) | {video_id: [_WHOLE] for video_id in new}
+    if not unmatched:
+        return kept, set(unmatched)
 
     def prints(video_id: str) -> FeatureRef:
         row = catalog.videos[video_id]
         return FeatureRef(row["content_hash"], "prints", row["prints_key"])
 
+    def copied(video_id: str) -> list[Span]:
+        return [(match.start_s, match.end_s) for match in kept[video_id]]
+
     matcher = Matcher(index, store, prints)
-    for video_id in (video_id for video_id in kept if video_id in index):
-        matcher.admit(video_id, kept[video_id])
-    # Short files go first: they are the cleanest origins, and the quickest to read.
-    for video_id in sorted(waiting, key=lambda v: (catalog.videos[v]["duration_s"] or 0, v)):
-        with suppress(LostObject):
-            kept[video_id] = matcher.matches(video_id)
-        matcher.admit(video_id, kept.get(video_id, []))
-    return kept
+    for video_id in (video_id for video_id in notes if video_id in index):
+        matcher.admit(video_id, [(match[0], match[1]) for match in notes[video_id]["matches"]])
+    for video_id in [video_id for video_id in unmatched if video_id in index]:
+        kept[video_id], is_done = matcher.matches(
+            video_id, unmatched[video_id], kept.get(video_id, [])
+        )
+        matcher.admit(video_id, copied(video_id))
+        if is_done:
+            del unmatched[video_id]
+    return kept, set(unmatched)
 
 
 def _ids(

@@ -16,7 +16,8 @@ from typing import NamedTuple
 import numpy as np
 
 from adpipe.media.chunks import MAX_DURATION_S
-from adpipe.tasks.repeats.matching import LONGEST_AD_S, SHORTEST_S, Match
+from adpipe.tasks.repeats.chaining import LONGEST_AD_S, SHORTEST_S
+from adpipe.tasks.repeats.matching import Match, Span
 
 _APART_S = 2 * MAX_DURATION_S  # between bases
 _SLACK_S = 0.5  # by which an edge may be out
@@ -26,11 +27,10 @@ _DEEPEST = 16  # copies of copies
 # An airing is parted at a seam whose sides look less alike than it takes to be related. That is
 # less where a short file holds both sides, by its length: the longer, the likelier to be a break.
 _RELATED = 0.86
-_HOLDERS_S, _RELATED_IF_HELD = (35.0, 65.0, 90.0), (0.0, 0.75, _RELATED)
-_RELATED_IF_ALSO_APART = 0.83, _RELATED, 0.95  # one side is a shorter file, shown uncut
+_HOLDERS_S = 35.0, 65.0, 90.0
+# By how many of the two sides are shorter files, shown uncut.
+_RELATED_IF_HELD = (0.0, 0.75, _RELATED), (0.0, 0.8, 0.95), (_RELATED, 0.88, 0.95)
 _ACROSS_A_GAP = 0.03
-
-Span = tuple[float, float]
 
 
 class Airing(NamedTuple):
@@ -86,7 +86,7 @@ def find_clips(
             clips[best].append(stretch)
         else:
             shelf.add(stretch.footage, len(clips))
-            line.note_card(stretch.footage)
+            line.note_card(stretch.footage, -1 - len(clips))
             clips.append([stretch])
     airings = ([line.airing(*span) for span in _whole_airings(clip)] for clip in clips)
     return [clip for clip in airings if len(clip) > 1]
@@ -158,16 +158,21 @@ class _Line:
 
     def is_a_card(self, stretch: _Stretch) -> bool:
         """Ads that only end alike have nothing in common worth a row."""
-        length_s = stretch.repeated_s
-        if length_s > _CARD_S or 2 * length_s > self._durations_s[_video(stretch.start)]:
+        length_s, number = stretch.repeated_s, _video(stretch.start)
+        if 2 * length_s > self._durations_s[number] + _SLACK_S:
             return False
-        return max(self._cards.shared_s(stretch.footage).values(), default=0) > 0.8 * length_s
+        holders, ends = (shelf.shared_s(stretch.footage) for shelf in (self._files, self._cards))
+        holders = {file: held_s for file, held_s in holders.items() if held_s > 0.8 * length_s}
+        if any(2 * length_s > self._durations_s[f] + _SLACK_S or f not in ends for f in holders):
+            return False
+        # Where files end with it, it may be longer than a card usually is.
+        is_shared_end = len(holders) > 1 and number in holders
+        return is_shared_end or max(ends.values(), default=0) > 0.8 * length_s
 
-    def note_card(self, footage: Sequence[Span]) -> None:
+    def note_card(self, footage: Sequence[Span], owner: int) -> None:
         length_s, (start, end) = sum(b - a for a, b in footage), footage[-1]
-        ending = [(max(start, end - min(_CARD_S, length_s / 2)), end)]
-        if length_s <= LONGEST_AD_S and not self._cards.owners(end - _SLACK_S):
-            self._cards.add(ending, round(end))
+        if length_s <= LONGEST_AD_S:
+            self._cards.add([(max(start, end - min(_CARD_S, length_s / 2)), end)], owner)
 
     def airing(self, start: float, end: float) -> Airing:
         """Footage is sure to be itself, where it was first seen."""
@@ -193,7 +198,7 @@ class _Line:
         twins = (n for n in shared_s if self._durations_s[n] < length_s + _GAP_S)
         if footage and not any(shared_s[twin] > length_s - _GAP_S for twin in twins):
             self._files.add(footage, number)
-            self.note_card(footage)
+            self.note_card(footage, number)
 
     def _parts(self, start: float, end: float) -> Iterator[Span]:
         """Cut at every seam, of this airing or of any other."""
@@ -213,24 +218,25 @@ class _Line:
         before, after = self._sides(last, start)
         if after < before and self._has_shown(held, (start + end) / 2):
             return False
-        if self._cards.owners(before) and not (
-            self._cards.owners(after) or _is_next(before, after)
-        ):
-            return False
         likeness = min(self._seam(*self._sides(at, at)) for at in {last, start})
-        return likeness >= self._least_likeness(before, after) + _ACROSS_A_GAP * (start > last)
+        gap_in_s = self._durations_s[number] if start > last else 0
+        return likeness >= self._least_likeness(before, after, gap_in_s)
 
-    def _least_likeness(self, before: float, after: float) -> float:
+    def _least_likeness(self, before: float, after: float, gap_in_s: float) -> float:
+        """`gap_in_s` is the length of the file, if the two sides have a gap between them there."""
         left, right = self._files.owners(before), self._files.owners(after)
-        if not left & right:
+        ending = self._cards.owners(after)
+        holders = (left & right) - (self._cards.owners(before) - ending)
+        if not holders:
             return inf if left or right else _RELATED
-        both_s, holder = min((self._durations_s[file], file) for file in left & right)
-        is_apart = any(
-            self._durations_s[file] < both_s - _GAP_S and not self._is_cut_from(file, holder)
-            for file in (left - right if self._cards.owners(after) else left ^ right)
-        )
-        bounds = _RELATED_IF_ALSO_APART if is_apart else _RELATED_IF_HELD
-        return float(np.interp(both_s, _HOLDERS_S, bounds))
+        both_s, holder = min((self._durations_s[file], file) for file in holders)
+        if both_s < gap_in_s - _GAP_S:  # two airings of a shorter file
+            return inf
+        shorter = (file for file in left ^ right if self._durations_s[file] < both_s - _GAP_S)
+        uncut = {file for file in shorter if not self._is_cut_from(file, holder)}
+        sides = bool(uncut & left) + bool(uncut & right and holder not in ending)
+        bound = np.interp(both_s, _HOLDERS_S, _RELATED_IF_HELD[sides])
+        return float(bound) + _ACROSS_A_GAP * bool(gap_in_s)
 
     def _is_cut_from(self, file: int, holder: int) -> bool:
         """Whether they match in pieces, none of which is most of the file."""

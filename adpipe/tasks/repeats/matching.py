@@ -7,38 +7,32 @@ copy is not proposed in turn, so a thousand airings make a thousand matches, not
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 
+from adpipe.errors import LostObject
 from adpipe.media.chunks import PRINTS_A_CHUNK, PRINTS_A_SECOND
 from adpipe.store.feature_rows import unit
 from adpipe.store.features import FeatureRef, FeatureStore
 from adpipe.store.vector_index import VectorIndex
 from adpipe.store.vector_segments import exactly_nearest
-from adpipe.tasks.repeats.aligning import Footage, Pair, Piece, best_fit
-
-SHORTEST_S = 2.8  # three seconds, less what the edges may be out by
-LONGEST_AD_S = 125.0
+from adpipe.tasks.repeats.aligning import Footage, Pair, Piece
+from adpipe.tasks.repeats.chaining import SHORTEST_PIECE, chain
 
 _NEAR, _NEAR_IN_ONE_VIDEO = 0.78, 0.88  # cosines of SigLIP vectors
 _CANDIDATES, _CELLS, _QUERIES = 3, 8, 512
 # A large catalog has look-alikes for every shot, so only the likeliest are tried.
 _TRIES_A_SHOT, _FAILURES, _FAILURES_A_MINUTE = 3, 4, 4
 _LARGE_SHOTS = 1_000_000  # a smaller catalog can afford more failures, in proportion
-# In steps of the prints.
-_WINDOW, _CONTEXT, _NEXT_WINDOW, _SHORTEST_PIECE = 50, 8, 8, 5
-_RHYTHM = 150  # a dance or a light show comes round again this soon, and nearly the same
-_LEAST_FIT, _LEAST_NEXT_FIT = 0.5, 1.2
-_LEAST_CHANGES = 12  # three cuts, or over a second of movement
-_LIKELY, _SURE = 0.6, 0.95  # scores of a piece
-_LEAST_SCORE = (3.0, 12.0), (0.82, 0.65)  # by seconds: a brief likeness may be chance
 _COPIED = 0.8  # of a shot
 _SIDE_S = 12.0  # on each side of a seam
 _CACHED_PARTS = 256
+
+Span = tuple[float, float]
 
 
 class Match(NamedTuple):
@@ -69,60 +63,74 @@ class Matcher:
         self._is_origin = np.zeros(len(index.is_live), bool)
         self._part = lru_cache(_CACHED_PARTS)(self._read_part)
 
-    def admit(self, video_id: str, matches: Sequence[Match]) -> None:
-        """Lets later videos match this one."""
+    def admit(self, video_id: str, copied: Sequence[Span]) -> None:
+        """Lets later videos match this one, but not where it is itself a copy."""
         rows = self._index.rows_of(video_id)
-        if not matches:
-            self._is_origin[rows] = True
-            return
-        start_s, end_s = self._index.start_s[rows], self._index.end_s[rows]
-        edges_s = np.ravel([match[:2] for match in matches])
-        copied_until = np.append(0, np.diff(edges_s) * (np.arange(1, len(edges_s)) % 2)).cumsum()
-        copied_s = np.diff(np.interp([start_s, end_s], edges_s, copied_until), axis=0)[0]
-        self._is_origin[rows] = copied_s < _COPIED * (end_s - start_s)
+        self._is_origin[rows] = self._shares(rows, copied) < _COPIED
 
-    def matches(self, video_id: str) -> list[Match]:
-        """In order, and apart. Raises LostObject."""
-        rows = self._index.rows_of(video_id)
-        proposed = self._proposals(video_id, rows) if rows.stop > rows.start else []
+    def matches(
+        self, video_id: str, spans: Sequence[Span], known: Sequence[Match]
+    ) -> tuple[list[Match], bool]:
+        """The `known` ones and any that shots in `spans` lead to, in order and apart; and whether
+        all the prints that it wanted could be read."""
+        rows, found, lost = self._index.rows_of(video_id), list(known), set()
+        self._is_origin[rows] = False
+        proposed = self._proposals(video_id, rows, np.flatnonzero(self._shares(rows, spans)))
         if not proposed:
-            return []
-        copy, found = self._footage(video_id), []
-        is_taken, tries = np.zeros(copy.steps, bool), Counter[int]()
+            return found, True
+        copy, tries = self._footage(video_id), Counter[int]()
+        is_taken = np.zeros(copy.steps, bool)
+        for match in known:
+            is_taken[slice(*(round(at_s * PRINTS_A_SECOND) for at_s in match[:2]))] = True
         failures = _FAILURES + _FAILURES_A_MINUTE * copy.steps / PRINTS_A_SECOND / 60
         failures *= max(_LARGE_SHOTS / len(self._is_origin), 1)
         for row, other, origin in proposed:
             shot = self._steps(row)
             free = shot.start + np.flatnonzero(~is_taken[shot.start : shot.stop])
-            if len(free) < _SHORTEST_PIECE or tries[row] == _TRIES_A_SHOT:
+            if len(free) < SHORTEST_PIECE or tries[row] == _TRIES_A_SHOT or origin in lost:
                 continue
             tries[row] += 1
             longest = max(np.split(free, np.flatnonzero(np.diff(free) > 1) + 1), key=len)
             shot = range(int(longest[0]), int(longest[-1]) + 1)
             pair = Pair(copy, self._footage(origin))
-            pieces = _chain(pair, shot, self._steps(other), is_taken, origin == video_id)
+            try:
+                pieces = chain(pair, shot, self._steps(other), is_taken, origin == video_id)
+            except LostObject:
+                lost.add(origin)
+                continue
             if (failures := failures - (not pieces)) < 1:
                 break
             for piece in pieces:
                 is_taken[piece.first : piece.after] = True
                 found.append(self._match(video_id, origin, piece))
-        return sorted(found)
+        return sorted(found), not lost
 
-    def _proposals(self, video_id: str, rows: slice) -> list[_Proposal]:
+    def _shares(self, rows: slice, spans: Sequence[Span]) -> np.ndarray:
+        """Of each shot, that lie in spans which do not overlap."""
+        start_s, end_s = self._index.start_s[rows], self._index.end_s[rows]
+        if not spans:
+            return np.zeros(len(start_s))
+        edges_s = np.ravel(sorted(spans))
+        inside_s = np.append(0, np.diff(edges_s) * (np.arange(1, len(edges_s)) % 2)).cumsum()
+        before_s, until_s = np.interp([start_s, end_s], edges_s, inside_s)
+        return (until_s - before_s) / (end_s - start_s).clip(1e-3)
+
+    def _proposals(self, video_id: str, rows: slice, shots: np.ndarray) -> list[_Proposal]:
         """The likeliest first. Shots whose best matches have one shift back each other up."""
         vectors = self._index.vectors(rows)
         found: list[tuple[int, int, float]] = []
-        for first in range(0, len(vectors), _QUERIES):
-            queries = vectors[first : first + _QUERIES]
+        for first in range(0, len(shots), _QUERIES):
+            batch = shots[first : first + _QUERIES]
+            queries = vectors[batch]
             asked, others = self._index.candidates(
                 queries, _CANDIDATES, self._is_origin, _NEAR, _CELLS
             )
             likeness = np.vecdot(queries[asked], self._index.vectors(others))
-            pairs = zip(asked + first + rows.start, others, likeness, strict=True)
+            pairs = zip(batch[asked] + rows.start, others, likeness, strict=True)
             found += (pair for pair in pairs if pair[2] >= _NEAR)
-            is_earlier = np.arange(len(vectors)) < np.arange(first, first + len(queries))[:, None]
+            is_earlier = np.arange(len(vectors)) < batch[:, None]
             likeness, own = exactly_nearest(queries, vectors, _CANDIDATES, is_earlier)
-            asked = np.nonzero(is_near := likeness >= _NEAR_IN_ONE_VIDEO)[0] + first + rows.start
+            asked = batch[np.nonzero(is_near := likeness >= _NEAR_IN_ONE_VIDEO)[0]] + rows.start
             found += zip(asked, own[is_near] + rows.start, likeness[is_near], strict=True)
         origins = self._index.videos_of(np.array([other for _, other, _ in found], int))
         start_s, end_s = self._index.start_s, self._index.end_s
@@ -169,90 +177,3 @@ class Matcher:
 
     def _read_part(self, ref: FeatureRef, steps: int, number: int) -> np.ndarray:
         return self._store.read_part(ref, number, (number + 1) * PRINTS_A_CHUNK >= steps).values
-
-
-def _chain(
-    pair: Pair, shot: range, other: range, is_taken: np.ndarray, is_own: bool
-) -> list[Piece]:
-    """The piece that two shots are in, and any next to it from nearby in the origin, as those of
-    a cut-down are. None unless together they prove a repeat."""
-
-    def grown(step: int, shift: int) -> Piece | None:
-        if not 0 <= step < len(is_taken) or is_taken[step] or (is_own and shift >= 0):
-            return None
-        before, after = np.flatnonzero(is_taken[:step]), np.flatnonzero(is_taken[step:])
-        first = int(before[-1]) + 1 if len(before) else 0
-        stop = step + int(after[0]) if len(after) else len(is_taken)
-        piece = pair.grown(step, shift, range(first, stop))
-        if piece and is_own:  # a stretch cannot copy itself
-            piece = piece._replace(after=min(piece.after, piece.first - shift))
-        return piece if piece and piece.after - piece.first >= _SHORTEST_PIECE else None
-
-    def onwards(piece: Piece, way: int) -> Iterator[Piece]:
-        reach, unproved = round(LONGEST_AD_S * PRINTS_A_SECOND), 0
-        while unproved < 2:
-            edge = piece.after + 1 if way > 0 else piece.first - 1 - _NEXT_WINDOW
-            window, middle = range(edge, edge + _NEXT_WINDOW), edge + _NEXT_WINDOW // 2
-            if not 0 <= middle < len(is_taken) or is_taken[middle]:
-                return
-            there, end = edge + piece.shift, edge - _WINDOW if is_own else pair.origin.steps
-            over = range(max(there - reach, 0), min(there + reach, end))
-            fit, shift = pair.slide(window, over) if over else (0.0, 0)
-            if fit < _LEAST_NEXT_FIT or not (following := grown(middle, shift)):
-                return
-            if way > 0:
-                following = following._replace(first=max(following.first, piece.after))
-            else:
-                following = following._replace(after=min(following.after, piece.first))
-            if following.after - following.first < _SHORTEST_PIECE or following.score < _LIKELY:
-                return
-            yield (piece := following)
-            unproved = 0 if piece.changes else unproved + 1
-
-    step, shift, fit, pair = _placed(pair, shot, other)
-    if fit < _LEAST_FIT:
-        return []
-    if not (seed := grown(step, shift)):
-        return []
-    if seed.score < _SURE:  # bars were judged by one shot, and roughly
-        pair = pair.refined(_middle(range(seed.first, seed.after), 2 * _WINDOW), shift)
-        seed = grown(step, shift)
-    if not seed or not seed.changes or seed.score < _LIKELY:
-        return []
-    if is_own and -shift < _RHYTHM and seed.score < _SURE:
-        return []
-    pieces = [seed, *onwards(seed, -1), *onwards(seed, 1)]
-    best = max(pieces, key=lambda piece: piece.changes)
-    if best.score > seed.score + _SURE - _LIKELY:  # a look-alike has led to the real thing
-        best = grown((best.first + best.after) // 2, best.shift) or best
-        pieces = [best, *onwards(best, -1), *onwards(best, 1)]
-    return pieces if _is_proof(pieces) else []
-
-
-def _is_proof(pieces: Sequence[Piece]) -> bool:
-    lengths_s = [(piece.after - piece.first) / PRINTS_A_SECOND for piece in pieces]
-    score = np.average([piece.score for piece in pieces], weights=lengths_s)
-    return bool(
-        sum(lengths_s) >= SHORTEST_S
-        and sum(piece.changes for piece in pieces) >= _LEAST_CHANGES
-        and score >= np.interp(sum(lengths_s), *_LEAST_SCORE)
-    )
-
-
-def _placed(pair: Pair, shot: range, other: range) -> tuple[int, int, float, Pair]:
-    """Slides the middle of the shorter shot along the longer. Gives a step of the copy that is in
-    both, the shift, the fit, and the framing that has it."""
-    pairs = pair.framings(_middle(shot, _CONTEXT), _middle(other, _CONTEXT))
-    is_shorter = len(shot) <= len(other)
-    middle = _middle(shot if is_shorter else other, _WINDOW)
-    window, step = range(middle.start - _CONTEXT, middle.stop + _CONTEXT), middle[len(middle) // 2]
-    if is_shorter:
-        fit, shift, pair = best_fit(pairs, window, other)
-        return step, shift, fit, pair
-    fit, shift, pair = best_fit((Pair(*pair[::-1]) for pair in pairs), window, shot)
-    return step + shift, -shift, fit, Pair(*pair[::-1])
-
-
-def _middle(steps: range, most: int) -> range:
-    first = max(len(steps) - most, 0) // 2
-    return steps[first : first + most]

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from enum import IntEnum
 from math import inf
 from typing import NamedTuple
 
@@ -11,14 +12,33 @@ from adpipe.tasks.sponsors.overlaps import by_start, meeting, reconciled
 from adpipe.tasks.sponsors.rows import EVIDENCE, Promotion
 
 _SHORTEST_S = 4.5  # less is a borrowed shot, such as a film has in common with its trailer
-_NEARLY_ALL = 0.9
+_NEARLY_ALL, _MOST = 0.9, 0.7
+_SURELY_ONE_AD_S = 35.0
+
+
+class _Trust(IntEnum):
+    """In what one airing's video says of the clip."""
+
+    NONE = 0  # it lies inside something longer
+    FOUND = 1
+    HOLDER = 2  # the video is an ad, and this part of it is all that has aired
+    FILE = 3  # the video is this ad
+    REVIEWED = 4
 
 
 class _Airing(NamedTuple):
-    video_id: str
+    video: Row
     span: Promotion
-    found: Promotion | None  # the video's own commercial there
-    trust: int  # 2 if a person has reviewed that, and 1 if it is the whole video
+    own: Promotion | None  # the video's own ad there
+    trust: _Trust
+    is_alone: bool  # the video's only repeat
+
+    @property
+    def says(self) -> Promotion | None:
+        """The commercial that it takes the clip for."""
+        is_reviewed = self.video["sponsors_review_key"]
+        is_one = self.own and self.trust and (is_reviewed or self.own.form == "commercial")
+        return self.own if is_one else None
 
 
 def airings_of_known(
@@ -26,88 +46,99 @@ def airings_of_known(
 ) -> dict[str, list[Promotion]]:
     """By video, in order. `ads` are the videos' own."""
     selected = {video_id: [ad for ad in own if ad.selected] for video_id, own in ads.items()}
-    clips: dict[str, list[_Airing]] = defaultdict(list)
-    for row in (row for row in repeats if row["video_id"] in ads):
-        video, span = (
-            videos[row["video_id"]],
-            Promotion(row["start_s"], row["end_s"], score=row["score"]),
-        )
-        is_reviewed = bool(video["sponsors_review_key"])
-        found = _same(span, selected[row["video_id"]])
-        found = found if found and (is_reviewed or found.form == "commercial") else None
-        is_whole = found is not None and _length_s(found) > _NEARLY_ALL * video["duration_s"]
-        clips[row["clip_id"]].append(
-            _Airing(row["video_id"], span, found, max(2 * is_reviewed, is_whole))
-        )
+    counts = Counter(row["video_id"] for row in repeats)
+    clips: dict[str, list[tuple[str, _Airing]]] = defaultdict(list)
+    for row in repeats:
+        if (video_id := row["video_id"]) in ads:
+            span = Promotion(row["start_s"], row["end_s"], score=row["score"])
+            airing = _judged(videos[video_id], span, selected[video_id], counts[video_id] == 1)
+            clips[row["clip_id"]].append((video_id, airing))
 
     airings: dict[str, list[Promotion]] = defaultdict(list)
-    counts = Counter(row["video_id"] for row in repeats)
     for clip in clips.values():
-        known, source = _known(clip)
-        for airing in clip:
-            video_id, span, found, trust = airing
-            if trust and found and counts[video_id] == 1:  # the video is this ad, or borrows of it
-                is_open = airing is not source and 2 * _length_s(span) > _length_s(found)
-                span = replace(span, start_s=found.start_s, end_s=found.end_s)
-            else:
-                is_open = _length_s(span) >= _SHORTEST_S
-            # The first release's rows are whole breaks, with no ads to put one among.
-            if known and is_open and videos[video_id]["adpipe_version"]:
-                airings[video_id].append(_aired(span, found, known))
+        source = _source([airing for _, airing in clip])
+        for video_id, airing in clip:
+            # The first release named no evidence. Its rows are whole breaks, with no ads in them.
+            if source and airing.video["sponsor_evidence"] and (ad := _aired(airing, source)):
+                airings[video_id].append(ad)
     return {video_id: sorted(found, key=by_start) for video_id, found in airings.items()}
 
 
 def with_airings(
     ads: Sequence[Promotion], airings: Sequence[Promotion], duration_s: float
 ) -> list[Promotion]:
-    """A video with several airings is not one ad, however short it is."""
+    """A video is one ad only if one airing fills it, however short it is."""
     if not airings:
         return list(ads)
-    return reconciled(ads, airings, duration_s if len(airings) == 1 else inf)
+    is_whole = _length_s(airings[0]) > _NEARLY_ALL * duration_s
+    return reconciled(ads, airings, duration_s if is_whole else inf)
 
 
-def _known(clip: Sequence[_Airing]) -> tuple[Promotion | None, _Airing | None]:
-    """The commercial, by the most trusted airings, and the one that it is taken from.
+def _judged(video: Row, span: Promotion, ads: Sequence[Promotion], is_alone: bool) -> _Airing:
+    own = max(meeting(span, ads), key=lambda ad: _shared_s(ad, span), default=None)
+    own = own if own and 2 * _shared_s(own, span) >= _length_s(span) else None
+    is_file = own is not None and _fills(own, video)
+    if own and _shared_s(own, span) < _MOST * _length_s(own):
+        trust = _Trust.HOLDER if is_file and is_alone else _Trust.NONE
+    elif video["sponsors_review_key"]:
+        trust = _Trust.REVIEWED
+    else:
+        trust = _Trust.FILE if is_file else _Trust.FOUND
+    return _Airing(video, span, own, trust, is_alone)
+
+
+def _source(clip: Sequence[_Airing]) -> _Airing | None:
+    """The airing that says which commercial the clip is, if the most trusted say that it is one.
 
     One false alarm must not spread to every episode's opening, so half of them must agree.
     """
     trust = max(airing.trust for airing in clip)
-    judges = [airing for airing in clip if airing.trust == trust]
-    if 2 * sum(airing.found is not None for airing in judges) < len(judges):
-        return None, None
-    found = [(airing.found, airing) for airing in clip if airing.found]
-    votes = Counter(ad.brand for ad, _ in found)
-    ad, source = max(
-        found,
-        key=lambda one: (bool(one[0].brand), one[1].trust, votes[one[0].brand], _length_s(one[0])),
-    )
-    return ad, source
+    answers = [airing.says is not None for airing in clip if airing.trust == trust]
+    if not trust or 2 * sum(answers) < len(answers):
+        return None
+    # A holder may be a short break that was taken for one ad, so it yields to the ad's own file.
+    heard = (a for a in clip if a.trust != _Trust.HOLDER or trust == _Trust.HOLDER)
+    said = [(ad.brand, airing) for airing in heard if (ad := airing.says)]
+    votes = Counter(brand for brand, _ in said)
+    return max(said, key=lambda s: (bool(s[0]), s[1].trust, votes[s[0]], _length_s(s[1].span)))[1]
 
 
-def _aired(span: Promotion, found: Promotion | None, known: Promotion) -> Promotion:
+def _aired(airing: _Airing, source: _Airing) -> Promotion | None:
     """Offers differ from airing to airing, and a cut-down may leave them out."""
-    own = found or Promotion(0, 0, score=0)
-    is_whole = _length_s(span) > _NEARLY_ALL * _length_s(known)
+    video, span, own, trust, is_alone = airing
+    known = source.own
+    if not known or _length_s(span) < _SHORTEST_S or (airing is source and trust > _Trust.FOUND):
+        return None
+    is_uncut = _length_s(span) > _NEARLY_ALL * _length_s(known)
+    if own and _fills(own, video):
+        is_other = own.brand != known.brand and (own.brand or _length_s(own) > _SURELY_ONE_AD_S)
+        is_a_break = trust < _Trust.FILE and is_uncut and (is_other or not is_alone)
+        if not (is_a_break and source.trust >= _Trust.FILE):
+            if not is_alone or (trust < _Trust.FILE and own.brand != known.brand):
+                return None
+            span = replace(span, start_s=own.start_s, end_s=own.end_s)
+    is_same = own and _shared_s(own, span) >= _MOST * _length_s(own)
+    own = own if own and is_same else Promotion(0, 0, score=0)
+    named = known if known.brand else own
     return replace(
-        known,
-        start_s=span.start_s,
-        end_s=span.end_s,
+        span,
+        category=known.category,
         form="commercial",
-        code=own.code or (known.code if is_whole else None),
-        url=own.url or (known.url if is_whole else None),
+        brand=named.brand,
+        industry=named.industry,
+        code=own.code or (known.code if is_uncut else None),
+        url=own.url or (known.url if is_uncut else None),
         score=max(own.score, round(span.score * known.score, 3)),
         evidence=[kind for kind in EVIDENCE if kind in (*own.evidence, "repeat")],
     )
 
 
-def _same(span: Promotion, ads: Sequence[Promotion]) -> Promotion | None:
-    """The ad that holds most of the span, unless it is a far longer one that only borrows it."""
+def _fills(ad: Promotion, video: Row) -> bool:
+    return ad.form == "commercial" and _length_s(ad) > _NEARLY_ALL * video["duration_s"]
 
-    def shared_s(ad: Promotion) -> float:
-        return min(ad.end_s, span.end_s) - max(ad.start_s, span.start_s)
 
-    ad = max(meeting(span, ads), key=shared_s, default=None)
-    return ad if ad and shared_s(ad) >= max(_length_s(span) / 2, _length_s(ad) / 6) else None
+def _shared_s(ad: Promotion, other: Promotion) -> float:
+    return min(ad.end_s, other.end_s) - max(ad.start_s, other.start_s)
 
 
 def _length_s(ad: Promotion) -> float:

@@ -6,7 +6,7 @@ counting, and come back when the cause is pruned.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, fields, replace
 from typing import Any
 
@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from adpipe.inputs.video_truth import BREAK_GAP_S
-from adpipe.store.tables import Columns
+from adpipe.store.tables import Columns, Row
 from adpipe.tasks.linking import Linking
 from adpipe.tasks.sponsors.airings import airings_of_known, with_airings
 from adpipe.tasks.sponsors.brands import Brands
@@ -27,7 +27,7 @@ _FACTS = [column.name for column in fields(Promotion) if column.name != "text"]
 
 
 def linked(catalog: Linking, brands: Brands) -> Iterator[tuple[str, dict[str, Columns]]]:
-    notes = dict(catalog.overlay)
+    notes = _lost_notes(catalog) | catalog.overlay
     listed, advertised = _names(catalog, "brands"), _names(catalog, "promotions")
     own_names = {video_id: listed[video_id] | advertised[video_id] for video_id in catalog.videos}
     own_names |= {
@@ -60,8 +60,7 @@ def linked(catalog: Linking, brands: Brands) -> Iterator[tuple[str, dict[str, Co
             as_linked(video_id, own[video_id]),
         )
         if wanted != (own_listed, own[video_id]):
-            facts = [{name: getattr(ad, name) for name in _FACTS} for ad in own[video_id]]
-            catalog.overlay[video_id] = {"listed": sorted(own_listed), "ads": facts}
+            catalog.overlay[video_id] = _note(own_listed, map(asdict, own[video_id]))
         if wanted != (listed[video_id], published[video_id]) and (
             tables := catalog.predicted(video_id)
         ):
@@ -72,6 +71,26 @@ def linked(catalog: Linking, brands: Brands) -> Iterator[tuple[str, dict[str, Co
             for row in (row for table in rows.values() for row in table if "brand" in row):
                 row["brand"] = spelling.get(row["brand"], row["brand"])
             yield video_id, as_columns(rows)
+
+
+def _note(listed: Iterable[str], ads: Iterable[Row]) -> dict[str, Any]:
+    return {"listed": sorted(listed), "ads": [{name: ad[name] for name in _FACTS} for ad in ads]}
+
+
+def _lost_notes(catalog: Linking) -> dict[str, Any]:
+    """Rows that an airing has changed say so, and the store still has the video's own."""
+    ads, notes = catalog.read("promotions", ["video_id", "evidence"]), {}
+    evidence = ads["evidence"].combine_chunks()
+    rows = evidence.value_parent_indices().filter(pc.equal(evidence.flatten(), "repeat"))
+    for video_id in set(ads["video_id"].take(rows).to_pylist()) - catalog.overlay.keys():
+        if not catalog.videos[video_id]["sponsors_review_key"] and (
+            own := catalog.predicted(video_id)
+        ):
+            tables = as_rows(own)
+            notes[video_id] = _note(
+                {row["brand"] for row in tables["brands"]}, tables["promotions"]
+            )
+    return notes
 
 
 def _ads_and_breaks(ads: Sequence[Promotion], rows: Rows) -> Rows:
