@@ -58,12 +58,13 @@ class Catalog:
     def add(self, video_id, *parts, embed=embedding, draw=pictures):
         grey = [cv2.cvtColor(one, cv2.COLOR_RGB2GRAY) for one in draw(parts, 10)]
         prints = np.array([cv2.resize(g, PRINT_VIEW[:2], None, 0, 0, cv2.INTER_AREA) for g in grey])
-        for first in range(0, len(prints), PRINTS_A_CHUNK):
-            values = prints[first : first + PRINTS_A_CHUNK]
+        # As the decoder has it, the last frame's steps all join the last part.
+        chunks = np.split(prints, range(PRINTS_A_CHUNK, len(prints) - 2, PRINTS_A_CHUNK))
+        for number, values in enumerate(chunks):
             rows = FeatureRows(np.zeros(len(values)), np.zeros(len(values)), values)
-            is_last = first + PRINTS_A_CHUNK >= len(prints)
-            ref = FeatureRef(video_id, "prints", "0")
-            self.store.write(ref, rows, first // PRINTS_A_CHUNK, is_last)
+            self.store.write(
+                FeatureRef(video_id, "prints", "0"), rows, number, values is chunks[-1]
+            )
         facts = {"content_hash": video_id, "prints_key": "0", "duration_s": len(prints) / 10}
         self.videos[video_id] = facts
         self._index().with_added([Indexed(video_id, "", shots_of(parts, embed))])
@@ -129,6 +130,12 @@ def test_a_cut_down_of_brief_pieces_between_bars_is_one_airing_of_its_ad(catalog
     pieces = [Part(1, start_s, start_s + 2, is_upright=True) for start_s in (1, 9, 6, 18)]
     catalog.add("ad", A).add("show", filler(), *pieces, filler())
     assert catalog.clips() == [[("ad", 1, 20), ("show", 70, 78)]]
+
+
+@pytest.mark.parametrize("length_s", [119.9, 120, 120.1, 120.3])
+def test_an_airing_at_the_end_of_a_stored_part(catalog, length_s):
+    catalog.add("ad", A).add("show", filler(100), A, filler(length_s - 120))
+    assert catalog.clips() == [[("ad", 0, 20), ("show", 100, 120)]]
 
 
 @pytest.mark.parametrize("between", [(), (Part(None, 0, 1), filler(9))])

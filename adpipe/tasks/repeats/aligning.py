@@ -25,9 +25,11 @@ _BLANK, _DULL = 1.0, 8.0  # spreads of a picture's grey levels
 _UNCOVERED = 0.85  # of a picture, by a logo or a caption
 _ALIKE = 0.3  # the difference between two pictures, in their own spreads
 _LAG = 2  # a change is from this many steps before to as many after
-_MOVING, _SAME_CHANGE = 1.8, 0.7  # grey levels, and a cosine
+_MOVING = 1.8  # grey levels
+_SAME_CHANGE = 0.7  # a cosine
 _BLOCK, _PATIENCE = 150, 14.0  # of growth: steps at a time, and the loss at which it ends
 _LONGEST_BLANK = 50  # at an edge
+_WELL_PROVED = 10  # changes, with which a piece is not blamed for those over its edges
 _LEAST_SHARE = 0.6  # of a piece's changes, that agree
 
 Box = tuple[float, float]  # the shares of a frame's height and width that lie between its bars
@@ -39,6 +41,7 @@ class Footage:
     """One video's prints, read a part at a time."""
 
     steps: int
+    parts: int  # the last may be longer than the others
     part: Callable[[int], np.ndarray]
     box: Box = WHOLE
 
@@ -55,7 +58,9 @@ class Footage:
         return replace(self, box=(_between_bars(mean), _between_bars(mean.T)))
 
     def _raw(self, first: int, after: int) -> Iterator[np.ndarray]:
-        parts, places = np.divmod(np.arange(first, after).clip(0, self.steps - 1), PRINTS_A_CHUNK)
+        steps = np.arange(first, after).clip(0, self.steps - 1)
+        parts = np.minimum(steps // PRINTS_A_CHUNK, self.parts - 1)
+        places = steps - parts * PRINTS_A_CHUNK
         for number in range(parts[0], parts[-1] + 1):
             yield self.part(number).take(places[parts == number], 0, mode="clip").astype(np.float32)
 
@@ -134,8 +139,10 @@ class Pair(NamedTuple):
             return None
         first = step - len(back.alike)
         start, stop = max(shown[0] - _LONGEST_BLANK, 0), shown[-1] + 1 + _LONGEST_BLANK
-        score = float((alike & (same | ~moving))[start:stop].mean())
-        changes = int((same & alike)[_LAG:-_LAG].sum())
+        changes, agrees = int((same & alike)[_LAG:-_LAG].sum()), alike & (same | ~moving)
+        if changes >= _WELL_PROVED:
+            agrees[:_LAG], agrees[-_LAG:] = alike[:_LAG], alike[-_LAG:]
+        score = float(agrees[start:stop].mean())
         return Piece(first + int(start), first + min(int(stop), len(alike)), shift, changes, score)
 
     def _run(self, steps: range, shift: int) -> _Verdicts:
@@ -168,7 +175,8 @@ class Pair(NamedTuple):
         theirs = np.stack([wider[n : n + len(ours)] for n in range(3)])
         changes = [side[..., 2 * _LAG :, :] - side[..., :count, :] for side in (ours, theirs)]
         moving = np.maximum(_spread(changes[0]), _spread(changes[1]).min(axis=0)) > _MOVING
-        same_change = np.vecdot(*(_unit(change, 0.3) for change in changes)).max(0) > _SAME_CHANGE
+        cosine = np.vecdot(*(_unit(change, 0.3) for change in changes)).max(axis=0)
+        same_change = cosine > _SAME_CHANGE
         ours, theirs = ours[_LAG:-_LAG], theirs[:, _LAG:-_LAG]
         differences = ours / _scale(ours) - theirs / _scale(theirs)
         differences -= np.median(differences, axis=-1, keepdims=True)
@@ -213,4 +221,5 @@ def _resampling(share: float, pixels: int) -> np.ndarray:
     blur = max((0.6 * size) ** 2 - 1 / 12, 0.15) ** 0.5
     distances = (np.arange(pixels) + 0.5 - centres[:, None]) / blur
     weights = np.exp(-(distances.clip(-8, 8) ** 2) / 2)
+    weights[:, np.abs(np.arange(pixels) + 0.5 - pixels / 2) > pixels * share / 2 - 0.4] = 0  # bars
     return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)

@@ -124,7 +124,7 @@ class _Line:
                 spans += [(start, end), (start + shift, end + shift)]
                 seams += zip((*spans[-2], *spans[-1]), match.seams, strict=True)
         self._starts = [copy[0] for copy in self._copies]
-        self._runs = _joined(spans, _GAP_S)
+        self._runs = _joined(spans, _SLACK_S / 2)
         self._likeness = {self._key(*self._sides(at, at)): alike for at, alike in seams}
         inner = (self._sides(at, at) for at, _ in seams)
         self._inner = sorted({round(a + _SLACK_S, 1) for a, b in inner if _is_next(a, b)})
@@ -204,8 +204,10 @@ class _Line:
         """Cut at every seam, of this airing or of any other."""
         cuts = [start]
         for first, last, shift in self.footage(start, end):
-            inner = slice(*(bisect_left(self._inner, at + shift) for at in (first, last)))
-            for at in (*(at - shift for at in self._inner[inner]), last):
+            inside = (
+                bisect_left(self._inner, at + shift) for at in (first + _SLACK_S, last - _SLACK_S)
+            )
+            for at in (*(at - shift for at in self._inner[slice(*inside)]), last):
                 if cuts[-1] + _SLACK_S < at < end - _SLACK_S:
                     cuts.append(at)
         return pairwise([*cuts, end])
@@ -213,13 +215,14 @@ class _Line:
     def _continues(self, held: Sequence[Span], start: float, end: float) -> bool:
         last, number = held[-1][1], _video(start)
         is_short = self._durations_s[number] <= LONGEST_AD_S
-        if _video(last) != number or (start > last and not is_short):
+        is_parted = start > last + _GAP_S
+        if _video(last) != number or (is_parted and not is_short):
             return False
         before, after = self._sides(last, start)
         if after < before and self._has_shown(held, (start + end) / 2):
             return False
         likeness = min(self._seam(*self._sides(at, at)) for at in {last, start})
-        gap_in_s = self._durations_s[number] if start > last else 0
+        gap_in_s = self._durations_s[number] if is_parted else 0
         return likeness >= self._least_likeness(before, after, gap_in_s)
 
     def _least_likeness(self, before: float, after: float, gap_in_s: float) -> float:

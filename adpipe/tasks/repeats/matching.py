@@ -62,6 +62,7 @@ class Matcher:
         self._index, self._store, self._prints = index, store, prints
         self._is_origin = np.zeros(len(index.is_live), bool)
         self._part = lru_cache(_CACHED_PARTS)(self._read_part)
+        self._footage = lru_cache(_CACHED_PARTS)(self._open_footage)
 
     def admit(self, video_id: str, copied: Sequence[Span]) -> None:
         """Lets later videos match this one, but not where it is itself a copy."""
@@ -170,10 +171,12 @@ class Matcher:
         first, after = (ceil(time_s * PRINTS_A_SECOND - 1e-3) for time_s in times_s)
         return range(first, max(after, first + 1))
 
-    def _footage(self, video_id: str) -> Footage:
+    def _open_footage(self, video_id: str) -> Footage:
         end_s = self._index.end_s[self._index.rows_of(video_id).stop - 1]
         steps = max(ceil(end_s * PRINTS_A_SECOND - 1e-3), 1)
-        return Footage(steps, partial(self._part, self._prints(video_id), steps))
+        ref = self._prints(video_id)
+        parts = self._store.finished(ref.source).get(ref.label, 1) if steps > PRINTS_A_CHUNK else 1
+        return Footage(steps, parts, partial(self._part, ref, parts))
 
-    def _read_part(self, ref: FeatureRef, steps: int, number: int) -> np.ndarray:
-        return self._store.read_part(ref, number, (number + 1) * PRINTS_A_CHUNK >= steps).values
+    def _read_part(self, ref: FeatureRef, parts: int, number: int) -> np.ndarray:
+        return self._store.read_part(ref, number, number == parts - 1).values
