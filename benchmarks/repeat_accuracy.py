@@ -2,9 +2,9 @@
 
     python -m benchmarks.repeat_accuracy DATA [--work DIR]
 
-DATA holds ads/ and programmes/. There are two catalogs, each with every ad and 16 broadcasts that
-air half of them. The first guided the design; the second has the other ads, and other stretches of
-the programmes. Each programme is in two broadcasts, so there are look-alikes.
+DATA holds ads/ and programmes/. Each catalog has every ad, and 16 broadcasts that air half of them
+twice. The first two guided the design. The third has the same ads, but other cut-downs, orders and
+formats. Each programme is in two broadcasts, so there are look-alikes.
 """
 
 import json
@@ -73,19 +73,20 @@ def render(pieces, number, video):
     unfinished.rename(video)
 
 
-def make_catalog(data, folder, half):
+def make_catalog(data, folder, seed):
     """Gives each airing: its broadcast, start, end, ad, and whether it is cut down."""
-    rng, ads = np.random.default_rng(half), sorted(Path(data, "ads/videos").iterdir())
+    rng, ads = np.random.default_rng(seed), sorted(Path(data, "ads/videos").iterdir())
     folder.mkdir(parents=True, exist_ok=True)
     for ad in (ad for ad in ads if not (folder / ad.name).exists()):
         (folder / ad.name).symlink_to(ad.resolve())
-    whole = [[Piece(ad, 0, length_s(ad))] for ad in ads[half::2]]
+    chosen = ads[seed::2] if seed < 2 else [ads[n] for n in rng.permutation(len(ads))[::2]]
+    whole = [[Piece(ad, 0, length_s(ad))] for ad in chosen]
     again = [cut_down(a[0].file, rng) if n % 4 else a for n, a in enumerate(whole)]
     aired = [(whole + again)[n] for n in rng.permutation(2 * len(whole))]
     programmes, truth = sorted(Path(data, "programmes/videos").iterdir()) * 2, []
     for number, file in enumerate(programmes):
         shown_s = min(PROGRAMME_S, length_s(file) / 4)
-        start_s = length_s(file) * (2 * half + 2 * number // len(programmes)) / 4
+        start_s = length_s(file) * ((0, 2, 1)[seed] + 2 * number // len(programmes)) / 4
         held, fps = aired[number :: len(programmes)], FORMATS[number % len(FORMATS)][2]
         thirds = [[Piece(file, start_s + n * shown_s / 3, shown_s / 3)] for n in range(3)]
         black = [[Piece(None, 0, 0.4)]] if number % 5 == 0 else []
@@ -131,11 +132,15 @@ def score(rows, truth):
 
 def main(data, work):
     table = []
-    for half, name in enumerate(["Design", "Held out"]):
-        folder = Path(work, f"airings-{half}")
-        truth = make_catalog(data, folder / "videos", half)
+    for seed, name in enumerate(["First", "Second", "Third"]):
+        folder = Path(work, f"airings-{seed}")
+        truth = make_catalog(data, folder / "videos", seed)
         tables = adpipe.label_catalog(
-            folder / "videos", folder / "tables", tasks=["repeats"], store=Path(work, "store")
+            folder / "videos",
+            folder / "tables",
+            tasks=["repeats"],
+            store=Path(work, "store"),
+            runner="local",
         )
         figures, faults = score(tables.table("repeats").to_pylist(), truth)
         (folder / "faults.json").write_text(json.dumps(faults, indent=1))

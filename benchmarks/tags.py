@@ -1,4 +1,4 @@
-"""How well own tags say which ads show a thing, and how often a search's first shot shows it.
+"""How well own tags say which ads show a thing, and how often a search's first result shows it.
 
     python -m benchmarks.tags DATA [--work DIR] [--fit]
 
@@ -19,7 +19,7 @@ import adpipe
 from adpipe.cli.text import print_table
 from adpipe.metrics.ranking import mean_average_precision
 from adpipe.models.scenes import matching
-from adpipe.models.scenes.matching import Queries, Reference, embed_queries, embed_things
+from adpipe.models.scenes.matching import Queries, Reference, embed_things
 from adpipe.store.feature_rows import unit
 
 DOUBTFUL = 0.5
@@ -103,22 +103,16 @@ def figures(labels, scores, selected):
     return [labels.shape[1], f1, right / chosen.sum(), right / true.sum(), ranking]
 
 
-def first_shots_right(videos, store, things, content):
-    """The share of things that are seen at a second of the shot with their best chance."""
-    shots = [adpipe.features(store, video, "siglip") for video in videos]
-    spans = [
-        (video.name, *span)
-        for video, rows in zip(videos, shots, strict=True)
-        for span in zip(rows.start_s, rows.end_s, strict=True)
-    ]
-    chances = embed_queries(things).chances(np.vstack([rows.values for rows in shots]))
-    firsts = [spans[best] for best in chances.argmax(axis=0)]
-    return np.mean(
-        [
-            any(start_s <= at_s <= end_s for at_s in content[name]["things"].get(thing, ()))
-            for thing, (name, start_s, end_s) in zip(things, firsts, strict=True)
-        ]
-    )
+def first_results_right(tables, things, content):
+    """The share of things that are marked within so many seconds of a search's first result."""
+    firsts = {thing: tables.search(thing, limit=1)[0] for thing in things}
+
+    def is_right(thing, slack_s):
+        first = firsts[thing]
+        marks_s = content[first.video_id]["things"].get(thing, ())
+        return any(first.start_s - slack_s <= at_s <= first.end_s + slack_s for at_s in marks_s)
+
+    return {slack_s: np.mean([is_right(t, slack_s) for t in things]) for slack_s in (0, 1)}
 
 
 def main(data, work, refit):
@@ -146,7 +140,10 @@ def main(data, work, refit):
     false = answers(tables, videos, absent)[1]
     print(f"Absent tags: {false.any(axis=0).sum()} of {len(absent)} are selected somewhere,")
     print(f"  in {false.sum()} of {false.size} pairs of a tag and an ad")
-    print(f"The first shot shows it: {first_shots_right(videos, store, things, content):.2f}")
+    default = {"store": store, "runner": "local", "redo": True}
+    searched = adpipe.label_catalog(folder, work / "search-tables", **default)
+    for slack_s, share in first_results_right(searched, things, content).items():
+        print(f"A search's first result is within {slack_s} s of a mark: {share:.2f}")
 
 
 if __name__ == "__main__":

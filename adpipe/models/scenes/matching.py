@@ -68,13 +68,13 @@ class Queries:
 
     def chances(self, pictures: np.ndarray) -> np.ndarray:
         """(pictures, WIDTH) to (pictures, phrases). Each picture is judged alone."""
-        return chance(self._log_odds(pictures))
+        return chance(self.log_odds(pictures))
 
     def scene_chances(
         self, siglip: FeatureRows, start_s: np.ndarray, end_s: np.ndarray
     ) -> np.ndarray:
         """(scenes, phrases) of one video. What one shot of a scene shows is in that scene."""
-        odds = self._log_odds(siglip.values)
+        odds = self.log_odds(siglip.values)
         odds -= _LENGTH_DOUBT * np.log(max(len(siglip) / _USUAL_SHOTS, 1))
         firsts = np.searchsorted(siglip.end_s[:-1], start_s, "right")
         stops = np.maximum(np.searchsorted(siglip.start_s, end_s), firsts + 1)
@@ -93,7 +93,7 @@ class Queries:
             "sharp_match": unit(centred) @ self._sharp.T,
         }
 
-    def _log_odds(self, pictures: np.ndarray) -> np.ndarray:
+    def log_odds(self, pictures: np.ndarray) -> np.ndarray:
         return np.asarray(sum(FITTED[name] * cue for name, cue in self.cues(pictures).items()))
 
     @cached_property

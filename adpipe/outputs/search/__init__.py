@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from adpipe.errors import InputError
-from adpipe.models.scenes.matching import Queries
+from adpipe.models.scenes.matching import Queries, chance
 from adpipe.outputs.search.passages import (
     LONGEST_S,
     MARKS,
@@ -29,6 +29,7 @@ _FIRST_DEPTH, _DEPTH_A_RESULT, _DEEPEST = 200, 10, 100_000  # candidates from ea
 _MOST_FROM_A_SCENE = {"picture": 1, "speech": 2, "screen": 1}
 # A picture's best score, by the phrase's words: a sentence was more likely said than shown.
 _SURE_PICTURE = (4, 12), (0.95, 0.65)
+_CLEAR_S, _GLIMPSE = 3.0, 0.5  # a briefer shot is a glimpse, and worth less
 _MEANING = (0.0, 0.3, 0.45, 0.6, 1.0), (0.0, 0.05, 0.35, 0.75, 0.85)  # from a cosine to a score
 
 
@@ -69,11 +70,10 @@ class Ranker:
         def candidates(depth: int) -> Iterator[Moment]:
             if phrase.pictured:
                 rows = _nearest(self.pictures, phrase.pictured.vectors[0], depth)
-                vectors = self.pictures.vectors(rows)
-                chances = phrase.pictured.chances(vectors)[:, 0].astype(float)
-                # Chances reach 0 and 1, where products still tell pictures apart.
-                scores = surest * chances + 0.01 * (vectors @ phrase.pictured.vectors[0])
-                yield from self._shots(rows, scores, depth)
+                odds = phrase.pictured.log_odds(self.pictures.vectors(rows))[:, 0].astype(float)
+                lengths_s = (self.pictures.end_s[rows] - self.pictures.start_s[rows]).clip(0.1)
+                odds += _GLIMPSE * np.log(np.minimum(lengths_s / _CLEAR_S, 1))
+                yield from self._shots(rows, surest * chance(odds), depth)
             if phrase.said is not None:
                 yield from self._passages(phrase.said, literal, depth)
             yield from self._named.moments(words, depth)

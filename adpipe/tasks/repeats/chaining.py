@@ -58,10 +58,15 @@ def chain(pair: Pair, shot: range, other: range, is_taken: np.ndarray, is_own: b
     step, shift, fit, pair = _placed(pair, shot, other)
     if fit < _LEAST_FIT:
         return []
-    if not (seed := grown(step, shift)):
-        return []
-    if seed.score < _SURE:  # bars were judged by one shot, and roughly
-        pair = pair.refined(_middle(range(seed.first, seed.after), 2 * _WINDOW), shift)
+    seed = grown(step, shift)
+    # Bars were judged by one shot, and roughly.
+    if (
+        (seed.score < _SURE)
+        if seed
+        else (fit > _LEAST_NEXT_FIT and pair.copy.box != pair.origin.box)
+    ):
+        around = range(seed.first, seed.after) if seed else shot
+        pair = pair.refined(_middle(around, 2 * _WINDOW), shift)
         seed = grown(step, shift)
     if not seed or not seed.changes or seed.score < _LIKELY:
         return []
