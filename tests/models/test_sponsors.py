@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from adpipe.models.sponsors import cues
 from adpipe.models.sponsors.finder import Calibration, snapped
 from adpipe.models.sponsors.network import SponsorNet
-from adpipe.models.sponsors.spans import _likely_spans, as_breaks, candidates, kept_apart
+from adpipe.models.sponsors.spans import _best, _likely_spans, as_breaks, candidates, kept_apart
 from adpipe.models.sponsors.steps import Scale, Steps
+from adpipe.models.sponsors.terms import TERMS, common_terms
 from adpipe.recipes.sponsors.objective import _log_total, sponsor_loss
 from adpipe.store.feature_rows import FeatureRows
 
@@ -58,6 +59,12 @@ def test_candidates_are_in_order_and_inside(steps, seed):
     found = candidates(np.random.default_rng(seed).normal(-1, 3, (steps, 2, 3)))
     assert all(0 <= one.start < one.end <= steps + 1e-9 for one in found)
     assert all(one.end - 2 <= other.start for one, other in pairwise(found))
+
+
+def test_the_candidate_is_the_span_likeliest_to_match_and_in_version_1_that_of_the_best_iou():
+    spans, chances = np.array([[0, 10], [0, 24], [0, 40]]), np.array([0.45, 0.28, 0.27])
+    chosen = [_best(spans, chances, np.zeros((40, 3)), version)[1].tolist() for version in (1, 2)]
+    assert chosen == [[0, 10], [0, 24]]
 
 
 def test_reads_are_one_break_unless_plain_talk_parts_them():
@@ -153,3 +160,23 @@ def test_most_of_what_a_long_video_shares_is_removed_and_little_of_a_short_one()
         return Steps.of({"text": rows, "transcript": rows}, scales, version).inputs["text"][0, 0]
 
     assert left(2000, 2) < 0.1 < 0.8 < left(20, 2) < left(2000, 1) == 1
+
+
+def test_terms_are_the_words_and_pairs_of_several_videos_whatever_their_case():
+    def transcript(said, words_a_second=1):
+        times_s = np.arange(len(said.split()) + 1) / words_a_second
+        return FeatureRows(times_s[:-1], times_s[1:], text=said.split())
+
+    known = common_terms([transcript(f"use code x{n} x{n} x{n} x{n}") for n in range(4)])
+    assert len(known) == 4  # the words, their pair, and "use" as the first word
+    assert len(common_terms([])) == len(common_terms([FeatureRows()])) == 0
+
+    scales = {"text": Scale(np.zeros(384), np.array(1.0), known)}
+    text = FeatureRows(np.arange(4.0), np.arange(1, 5.0), np.ones((4, 384), "f2"))
+
+    def counts(**features):
+        return np.count_nonzero(Steps.of(features, scales, 2).inputs[TERMS], axis=1).tolist()
+
+    assert counts(text=text, transcript=transcript("x1 Use CODE! code")) == [0, 1, 2, 1]
+    assert counts(text=text, transcript=transcript("code " * 9, 9)) == [6, 0, 0, 0]
+    assert counts(transcript=transcript("use code")) == []

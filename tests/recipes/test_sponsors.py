@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -84,6 +86,21 @@ def test_the_starter_can_be_given_a_new_feature_and_keeps_what_it_knew(tmp_path,
     find = trained(tmp_path, videos, starter.settings.model_copy(update=changes), starter)
     features, times_s = spoken([TALK[0], READ, *TALK[1:]])
     assert best_iou(find(features), Span(*times_s[1:3])) > 0.7
+
+
+def test_a_read_that_only_its_words_show_is_learned(tmp_path):
+    def video(seed):
+        features, read = made_up(seed, ("text",))
+        features["text"].values[:] = 0
+        said = np.random.default_rng(seed).choice(list("abcd"), 80)
+        said[int(read[0]) : int(read[1])] = np.random.default_rng(seed).choice(list("wxyz"), 20)
+        features["transcript"] = replace(features["transcript"], text=said.tolist())
+        return features, read
+
+    settings = SponsorSettings(members=1, hidden=16, epochs=12, rate=0.01, written=False)
+    features, read = video(100)
+    find = trained(tmp_path, map(video, range(16)), settings)
+    assert best_iou(find(features), read) > 0.7
 
 
 def with_own_promotion(seed):

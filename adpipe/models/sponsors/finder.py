@@ -126,7 +126,7 @@ class Finder:
 
     def _breaks(self, outputs: np.ndarray, head: int) -> np.ndarray:
         """(breaks, 4): the start and end in steps, the score, and the head."""
-        found = candidates(outputs[:, head])
+        found = candidates(outputs[:, head], self.version)
         scores = self.calibrations[head].chances(np.array([one.evidence for one in found]))
         rows = [(one.start, one.end, score) for one, score in zip(found, scores, strict=True)]
         breaks = as_breaks(rows, outputs[:, head, 0, 0])
@@ -153,16 +153,14 @@ def _nearest(times_s: np.ndarray, marks_s: np.ndarray, within_s: float) -> np.nd
 
 def predictor(model: Model[SponsorSettings], device: Device) -> Finder:
     """On the CPU whatever the device: the networks are too small to gain from a card."""
-    settings = model.settings
+    settings, scales = model.settings, stored_scales(model)
 
     def networks(group: str) -> list[SponsorNet]:
-        shape = settings.features, settings.hidden, settings.version
+        shape = scales, settings.hidden, settings.version
         return [with_weights(SponsorNet.of(*shape), one) for one in stored_networks(model, group)]
 
     calibrations = stored_calibrations(model.learned)
-    return Finder(
-        networks("member"), stored_scales(model), settings.version, calibrations, networks("kept")
-    )
+    return Finder(networks("member"), scales, settings.version, calibrations, networks("kept"))
 
 
 def stored_networks(model: Model[SponsorSettings], group: str) -> list[Weights]:

@@ -1,8 +1,8 @@
 """Turns SponsorNet's outputs into candidate spans, in time that is linear in their number.
 
 Every way to lay spans over a video is weighed by its spans' start, end and inside scores. That
-gives each span a probability. Where likely spans compete, the candidate is the one with the
-highest expected IoU with them.
+gives each span a probability. Where likely spans compete, the candidate is the one that is
+likeliest to match the true one.
 """
 
 import math
@@ -10,6 +10,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+
+from adpipe.metrics.sponsors import SPAN_IOU
 
 LONGEST_SPAN = 600  # steps; a longer break is found in parts, which are joined later
 EVIDENCE = 5  # numbers that describe a candidate
@@ -29,10 +31,10 @@ Scored = tuple[float, float, float]  # start, end, score
 class Candidate:
     start: float  # in steps, with a fraction
     end: float
-    evidence: tuple[float, ...]  # logits of expected IoU, start, end and highest inside; log length
+    evidence: tuple[float, ...]  # logits of a match, start, end and highest inside; log length
 
 
-def candidates(outputs: np.ndarray) -> list[Candidate]:
+def candidates(outputs: np.ndarray, version: int = 2) -> list[Candidate]:
     """From (steps, 2, 3). In order of time. They overlap by a fraction of a step at most."""
     if not len(outputs):
         return []
@@ -44,7 +46,7 @@ def candidates(outputs: np.ndarray) -> list[Candidate]:
         if free[seed]:
             rivals = _overlapping(spans, free, *spans[seed])
             rivals = rivals[np.argsort(-chances[rivals], kind="stable")[:_RIVALS]]
-            candidate, (start, end) = _best(spans[rivals], chances[rivals], logits)
+            candidate, (start, end) = _best(spans[rivals], chances[rivals], logits, version)
             free[_overlapping(spans, free, start, end)] = False
             found.append(candidate)
     return sorted(found, key=lambda candidate: candidate.start)
@@ -132,12 +134,15 @@ def _overlapping(spans: np.ndarray, free: np.ndarray, start: int, end: int) -> n
 
 
 def _best(
-    spans: np.ndarray, chances: np.ndarray, logits: np.ndarray
+    spans: np.ndarray, chances: np.ndarray, logits: np.ndarray, version: int
 ) -> tuple[Candidate, np.ndarray]:
     """Of rival spans, likeliest first: the candidate, and the span that it refines."""
     tried = spans[:_CHOICES, None]
     low, high = np.minimum(tried, spans), np.maximum(tried, spans)
-    expected = ((low[..., 1] - high[..., 0]).clip(0) / (high[..., 1] - low[..., 0])) @ chances
+    worth = (low[..., 1] - high[..., 0]).clip(0) / (high[..., 1] - low[..., 0])
+    if version > 1:  # mostly whether the IoU makes a match; its size still places the edges
+        worth = 0.3 * worth + 0.7 / (1 + np.exp(15 * (SPAN_IOU - worth)))
+    expected = worth @ chances
     start, end = chosen = spans[expected.argmax()]
     near = (abs(spans - chosen) <= 1).all(1)
     exact_start, exact_end = np.average(spans[near], 0, chances[near]).tolist()

@@ -1,13 +1,14 @@
 """Lays a video's text, pictures and sound on one grid of seconds."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from adpipe.encoders.text import WIDTH
 from adpipe.metrics.timeline import Span
 from adpipe.models.sponsors import cues
+from adpipe.models.sponsors.terms import TERMS, term_numbers
 from adpipe.store.feature_rows import FeatureRows
 
 DILATIONS = (1, 2, 4, 8, 16, 32)
@@ -28,6 +29,8 @@ class Scale:
 
     mean: np.ndarray
     spread: np.ndarray
+    # Of text, from version 2: the terms that the networks know.
+    terms: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint32))
 
     @staticmethod
     def of(name: str, videos: Iterable[FeatureRows]) -> "Scale":
@@ -39,13 +42,14 @@ class Scale:
     def centred_on(self, rows: FeatureRows) -> "Scale":
         """Also removes what a whole video shares: its language, speaker and subject."""
         total = rows.values.sum(0, np.float32) + _CENTRING_PRIOR * self.mean
-        return Scale(total / (len(rows) + _CENTRING_PRIOR), self.spread)
+        return replace(self, mean=total / (len(rows) + _CENTRING_PRIOR))
 
 
 @dataclass(frozen=True)
 class Steps:
     seconds: np.ndarray  # (steps,) each one's start. They skip most of a long silence.
-    inputs: dict[str, np.ndarray]  # float16 (steps, width), zeros where the feature has nothing
+    # Float16 (steps, width) by feature, zeros where it has nothing; and the numbers of TERMS.
+    inputs: dict[str, np.ndarray]
 
     @staticmethod
     def of(
@@ -58,7 +62,14 @@ class Steps:
         seconds = _seconds(features.get(name, FeatureRows()) for name in scales)
         if version > 1 and centred and "text" in scales and (rows := features.get("text")):
             scales = {**scales, "text": scales["text"].centred_on(rows)}
-        inputs = {name: _on_grid(name, features, scales[name], seconds, version) for name in scales}
+        spoken = features["transcript"] if features.get("text") and "text" in scales else None
+        words = cues.plain_words(spoken or FeatureRows(), by_letter=version > 1)
+        inputs = {
+            name: _on_grid(name, features.get(name), words, scale, seconds, version)
+            for name, scale in scales.items()
+        }
+        if len(known := known_terms(scales)):
+            inputs[TERMS] = term_numbers(words.text, _step_of(words, seconds), len(seconds), known)
         return Steps(seconds, inputs)
 
     def shares_in(self, spans: Iterable[Span]) -> np.ndarray:
@@ -80,9 +91,13 @@ def input_widths(names: Sequence[str], version: int) -> dict[str, int]:
     return {name: VECTOR_WIDTHS[name] + counts[name] + 1 for name in names}
 
 
+def known_terms(scales: Mapping[str, Scale]) -> np.ndarray:
+    return scales["text"].terms if "text" in scales else np.zeros(0, np.uint32)
+
+
 def has_rows(inputs: Mapping[str, np.ndarray]) -> np.ndarray:
     """For each step, whether any feature has something to say of it."""
-    return np.any([values[:, -1] > 0 for values in inputs.values()], 0)
+    return np.any([values[:, -1] > 0 for name, values in inputs.items() if name != TERMS], 0)
 
 
 def _seconds(features: Iterable[FeatureRows]) -> np.ndarray:
@@ -104,18 +119,23 @@ def _vectors(name: str, rows: FeatureRows) -> np.ndarray:
 
 
 def _on_grid(
-    name: str, features: Mapping[str, FeatureRows], scale: Scale, seconds: np.ndarray, version: int
+    name: str,
+    rows: FeatureRows | None,
+    words: FeatureRows,
+    scale: Scale,
+    seconds: np.ndarray,
+    version: int,
 ) -> np.ndarray:
     """Each step's vector, then its cues, and last whether it has a row at all."""
     grid = np.zeros((len(seconds), input_widths([name], version)[name]), np.float16)
-    if not (rows := features.get(name)):
+    if not rows:
         return grid
     row = np.searchsorted(rows.start_s, seconds + 0.5, "right") - 1
     covered = (row >= 0) & (seconds < rows.end_s[row])
     vectors = grid[:, : VECTOR_WIDTHS[name]]
     vectors[covered] = ((_vectors(name, rows) - scale.mean) / scale.spread)[row[covered]]
     if name == "text":
-        facts = _text_cues(features["transcript"], vectors, seconds, version)
+        facts = _text_cues(words, vectors, seconds, version)
     else:  # a row is a shot: its first step, its last, and how long it is
         first, last = np.diff(row, prepend=-1) > 0, np.diff(row, append=len(rows)) > 0
         facts = np.column_stack([first, last, np.log1p(rows.end_s - rows.start_s)[row] / 3])
@@ -123,11 +143,14 @@ def _on_grid(
     return grid
 
 
+def _step_of(words: FeatureRows, seconds: np.ndarray) -> np.ndarray:
+    return (np.searchsorted(seconds, words.start_s, "right") - 1).clip(0)
+
+
 def _text_cues(
-    transcript: FeatureRows, vectors: np.ndarray, seconds: np.ndarray, version: int
+    words: FeatureRows, vectors: np.ndarray, seconds: np.ndarray, version: int
 ) -> np.ndarray:
-    words = cues.plain_words(transcript, by_letter=version > 1)
-    step = (np.searchsorted(seconds, words.start_s, "right") - 1).clip(0)
+    step = _step_of(words, seconds)
     facts = cues.speech_cues(words, step, vectors, by_letter=version > 1)
     if version == 1:
         return facts

@@ -20,6 +20,7 @@ from adpipe.models.sponsors.finder import (
 from adpipe.models.sponsors.network import SELFPROMO, SponsorSettings
 from adpipe.models.sponsors.spans import candidates
 from adpipe.models.sponsors.steps import Scale, Steps
+from adpipe.models.sponsors.terms import common_terms
 from adpipe.recipes.recipe import Recipe
 from adpipe.recipes.sponsors.objective import SponsorObjective, true_breaks
 from adpipe.recipes.sponsors.written import written_passages
@@ -29,6 +30,7 @@ from adpipe.training.training import Training
 
 CROPS_A_STEP = 16
 SCALE_VIDEOS = 100  # the features' means and spreads are measured on this many
+TERM_VIDEOS = 1000  # and the common terms on this many
 CALIBRATION_VIDEOS = 300  # for each member, at most
 CROPS_FOR_ALL_PASSAGES = 4000  # a run with fewer crops sees only some, so no more are encoded
 FINE_TUNING_RATE_FACTOR = 0.25
@@ -95,7 +97,11 @@ def _scales(training: Training[SponsorSettings]) -> Mapping[str, Scale]:
 
     def measured(name: str) -> Scale:
         having = [example for example in videos if name in example.video.refs]
-        return Scale.of(name, (example.read(name) for example in having[:SCALE_VIDEOS]))
+        scale = Scale.of(name, (example.read(name) for example in having[:SCALE_VIDEOS]))
+        if name != "text" or training.settings.version == 1:
+            return scale
+        transcripts = (example.read("transcript") for example in having[:TERM_VIDEOS])
+        return replace(scale, terms=common_terms(transcripts))
 
     return {name: known.get(name) or measured(name) for name in training.settings.features}
 
@@ -128,13 +134,15 @@ def _calibrated(
     tried = []
     for finder, example in checks:
         steps = Steps.of(example.features(), finder.scales, finder.version)
-        tried.append((replace(steps, inputs={}), finder.outputs(steps), true_breaks(example.truth)))
+        outputs = finder.outputs(steps)
+        found = [candidates(outputs[:, head], finder.version) for head in range(len(priors))]
+        tried.append((replace(steps, inputs={}), found, true_breaks(example.truth)))
     for head, prior in enumerate(priors):
         evidence, right = [], []
-        for steps, outputs, truth in tried:
-            for found in candidates(outputs[:, head]):
-                span = Span(*steps.time_s(np.array([found.start, found.end])))
-                evidence.append(found.evidence)
+        for steps, found, truth in tried:
+            for one in found[head]:
+                span = Span(*steps.time_s(np.array([one.start, one.end])))
+                evidence.append(one.evidence)
                 right.append(any(iou(span, true) >= SPAN_IOU for true in truth[head]))
         reads = sum(len(truth[head]) for _, _, truth in tried)
         yield prior.refitted(np.array(evidence), np.array(right, bool), reads, head)

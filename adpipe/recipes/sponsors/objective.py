@@ -12,6 +12,7 @@ from adpipe.inputs.video_truth import BREAK_GAP_S, VideoTruth, joined
 from adpipe.metrics.timeline import Span
 from adpipe.models.sponsors.network import COMMERCIAL, HEADS, SPONSOR, SponsorNet
 from adpipe.models.sponsors.steps import Scale, Steps, has_rows
+from adpipe.models.sponsors.terms import TERMS
 from adpipe.recipes.sponsors.splicing import CROP, Passages, Splicer, Strip
 from adpipe.training.batching import padded
 from adpipe.training.objective import Example, Item, Objective
@@ -46,7 +47,7 @@ class SponsorObjective(Objective):
     hidden: int
     rate: float
     crops_an_item: int
-    revision: ClassVar[int] = 4
+    revision: ClassVar[int] = 5
 
     def reads(self) -> Sequence[str]:
         return [*self.scales, *(["transcript"] if "text" in self.scales else [])]
@@ -83,7 +84,7 @@ class SponsorObjective(Objective):
         return {name: padded([*(a[name] for a in arrays), blank[name]])[:-1] for name in blank}
 
     def network(self) -> SponsorNet:
-        return SponsorNet.of(list(self.scales), self.hidden, self.version)
+        return SponsorNet.of(self.scales, self.hidden, self.version)
 
     def optimizer(self, network: SponsorNet) -> torch.optim.Optimizer:
         return torch.optim.AdamW(network.parameters(), self.rate, weight_decay=0.2, fused=True)
@@ -129,11 +130,16 @@ def _with_mentions_stressed(crop: Strip) -> Strip:
 
 
 def _with_some_hidden(crop: Strip, rng: np.random.Generator) -> Strip:
-    if len(crop.inputs) == 1:
+    features = [name for name in crop.inputs if name != TERMS]
+    if len(features) == 1:
         return crop
-    filled = [name for name, values in crop.inputs.items() if values.any()]
+    filled = [name for name in features if crop.inputs[name].any()]
     hidden = [name for name in filled if rng.random() < HIDDEN_FEATURE_SHARE]
-    zeros = {name: np.zeros_like(crop.inputs[name]) for name in hidden}
+    zeros = {
+        name: np.zeros_like(values)
+        for name, values in crop.inputs.items()
+        if ("text" if name == TERMS else name) in hidden
+    }
     return crop if hidden == filled else replace(crop, inputs={**crop.inputs, **zeros})
 
 

@@ -15,10 +15,10 @@ from adpipe.models.sponsors.cues import PACE_CUES
 T = TypeVar("T")
 
 CROP = 192  # steps
-ENGLISH_SHARE = 0.19  # of the crops, those with passages in English
+ENGLISH_SHARE = 0.22  # of the crops, those with passages in English
 FOREIGN_SHARE = 0.16
 SPLICED_SHARE = 0.04
-CLEAN_SHARE = 0.25  # the rest are around a read, as it was
+CLEAN_SHARE = 0.23  # the rest are around a read, as it was
 MENTION_SHARE = 0.25  # of the crops with no read
 TALK_SHARE = 0.42  # of the passages that are put into real talk
 CLIP_SHARE = 0.15

@@ -8,6 +8,7 @@ for each language, and a line for each passage: its kind, a tab, and its text.
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -98,7 +99,7 @@ def _strips(
             if kind == "talk"
         ]
         mean = np.concatenate(talk).mean(0, np.float32)
-        scales = {**scales, "text": Scale(mean, scales["text"].spread)}
+        scales = {**scales, "text": replace(scales["text"], mean=mean)}
     strips = defaultdict(list)
     for features, parts in recordings:
         steps = Steps.of(features, scales, version, centred=False)
