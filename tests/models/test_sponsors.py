@@ -74,6 +74,12 @@ def test_reads_are_one_break_unless_plain_talk_parts_them():
     assert as_breaks(reads, inside) == [(0, 150, 0.9), (190, 220, 0.8), (222, 230, 0.02)]
 
 
+def test_produced_spots_are_one_break_across_a_clip_and_a_hosts_reads_are_not():
+    inside, reads = np.full(400, -6.0), [(0, 30, 0.5), (90, 120, 0.5), (300, 330, 0.5)]
+    assert as_breaks(reads, inside, np.ones(400)) == [(0, 120, 0.75), reads[2]]
+    assert as_breaks(reads, inside, -np.ones(400)) == reads
+
+
 def test_an_unmarked_read_costs_less_than_a_marked_one_that_is_missed():
     ones = torch.ones(1, 200)
 

@@ -20,7 +20,7 @@ from adpipe.models.model import (
     with_weights,
 )
 from adpipe.models.sponsors.network import COMMERCIAL, SPONSOR, SponsorNet, SponsorSettings
-from adpipe.models.sponsors.spans import EVIDENCE, as_breaks, candidates, kept_apart
+from adpipe.models.sponsors.spans import EVIDENCE, as_breaks, candidates, is_spot, kept_apart
 from adpipe.models.sponsors.steps import Scale, Steps, has_rows
 from adpipe.runtimes.network import Device
 from adpipe.store.feature_rows import FeatureRows
@@ -101,8 +101,7 @@ class Finder:
         commercial = np.zeros(len(breaks), bool)
         if len(self.calibrations) > 1:
             spans_s, selected = kept_apart(spans_s, scores, selected)
-            produced = outputs[:, COMMERCIAL, 0, 0]
-            commercial[:] = [produced[int(a) : int(b) + 1].mean() > 0 for a, b in spans]
+            commercial[:] = [is_spot(outputs[:, COMMERCIAL, 0, 0], *span) for span in spans]
         category = np.array(CATEGORIES)[heads]
         return SponsorPrediction(
             spans_s[:, 0],
@@ -129,7 +128,9 @@ class Finder:
         found = candidates(outputs[:, head], self.version)
         scores = self.calibrations[head].chances(np.array([one.evidence for one in found]))
         rows = [(one.start, one.end, score) for one, score in zip(found, scores, strict=True)]
-        breaks = as_breaks(rows, outputs[:, head, 0, 0])
+        knows_spots = head == SPONSOR and len(self.calibrations) > 1
+        spot_logits = outputs[:, COMMERCIAL, 0, 0] if knows_spots else None
+        breaks = as_breaks(rows, outputs[:, head, 0, 0], spot_logits)
         return np.reshape([(*row, head) for row in breaks if row[2] >= LOWEST_SCORE], (-1, 4))
 
 

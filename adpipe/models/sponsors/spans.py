@@ -20,6 +20,9 @@ EVIDENCE = 5  # numbers that describe a candidate
 JOINING_SCORE = 0.05
 CLOSE, FARTHEST = 15, 90  # steps
 LEAST_INSIDE_BETWEEN = 0.15
+# Produced spots come in runs, with stories, clips and jingles that sound like no advertisement.
+# So a spot joins a likely neighbour whatever lies between.
+FARTHEST_SPOT, LIKELY = 130, 0.2  # steps, and a score
 _USUAL_LENGTH = 20  # steps
 _LEAST_LOG_CHANCE = -10.0
 _CHOICES, _RIVALS = 60, 500  # the likeliest spans that are tried, and that they are tried against
@@ -52,15 +55,26 @@ def candidates(outputs: np.ndarray, version: int = 2) -> list[Candidate]:
     return sorted(found, key=lambda candidate: candidate.start)
 
 
-def as_breaks(spans: Sequence[Scored], inside_logits: np.ndarray) -> list[Scored]:
-    """Joins reads that follow each other, given in order. A break scores as its best read."""
+def as_breaks(
+    spans: Sequence[Scored], inside_logits: np.ndarray, spot_logits: np.ndarray | None = None
+) -> list[Scored]:
+    """Joins reads that follow each other, given in order. A break scores as its best read.
+
+    With `spot_logits` they are paid ones, and it scores as the chance that any of them is right.
+    """
     inside = np.exp(-np.logaddexp(0, -inside_logits))
     breaks: list[Scored] = []
+    after_spot = False
     for start, end, score in (span for span in spans if span[2] >= JOINING_SCORE):
-        if breaks and _is_one_break(inside[int(breaks[-1][1]) : int(start)]):
-            breaks[-1] = breaks[-1][0], end, max(score, breaks[-1][2])
+        first, last, best = breaks[-1] if breaks else (0, 0, 0)
+        spot = spot_logits is not None and is_spot(spot_logits, start, end)
+        in_run = (spot or after_spot) and min(score, best) > LIKELY and start - last < FARTHEST_SPOT
+        if breaks and (in_run or _is_one_break(inside[int(last) : int(start)])):
+            joint = max(score, best) if spot_logits is None else score + best - score * best
+            breaks[-1] = first, end, joint
         else:
             breaks.append((start, end, score))
+        after_spot = spot
     return breaks + [span for span in spans if span[2] < JOINING_SCORE]
 
 
@@ -93,6 +107,10 @@ def kept_apart(
 def _is_one_break(between: np.ndarray) -> bool:
     steps = len(between)
     return steps < CLOSE or (steps < FARTHEST and between.mean() > LEAST_INSIDE_BETWEEN)
+
+
+def is_spot(spot_logits: np.ndarray, start: float, end: float) -> bool:
+    return bool(spot_logits[int(start) : int(end) + 1].mean() > 0)
 
 
 def _likely_spans(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
