@@ -17,14 +17,8 @@ from adpipe.cli.text import print_table
 from adpipe.models.commercials import find_commercials
 from adpipe.tasks.sponsors.overlaps import reconciled
 from adpipe.tasks.sponsors.rows import Promotion
-from benchmarks.broadcasts import (
-    PROGRAMME_STARTS_S,
-    Editor,
-    Habits,
-    clips_of,
-    features_in,
-    joined,
-)
+from benchmarks.broadcast_editor import Editor, Habits, Stock
+from benchmarks.broadcasts import PROGRAMME_STARTS_S, features_in, joined
 from benchmarks.train_commercials import fit, run
 
 # Each fold holds out two programmes, and every fourth ad.
@@ -163,18 +157,20 @@ def cross_validate(ads, programmes, broadcasts, truth):
         raised["Shared ads known to be ads"] += [
             selected(ad, model) == [(0, ad["siglip"].end_s[-1])] for ad in held.values()
         ]
-        spots, shows = clips_of(held, {name: programmes[name] for name in fold}, model.phrases)
+        stock = Stock.of(held, {name: programmes[name] for name in fold}, model.phrases)
         for kind, habits in KINDS.items():
-            editor = Editor(spots, shows, 1, habits)
+            editor = Editor(stock, 1, habits)
             for _ in range(SPLICES):
                 tallies[kind] += spliced(editor.broadcast(), model)
-        real, fast = Editor(spots, shows[:2], 3, PLAIN), Editor(spots, shows, 3, FAST)
-        varied = Editor(spots, shows, 2)
+        real, fast = Editor(stock._replace(films=[]), 3, PLAIN), Editor(stock, 3, FAST)
+        varied = Editor(stock, 2)
         for kind, videos in {
-            "Whole programmes": ([show] for show in shows[:2]),
+            "Whole programmes": ([show] for show in stock.programmes),
             "Short excerpts of them": (real.short_excerpt() for _ in range(EXCERPTS)),
             "Programmes with cutaways": (varied.cutaways() for _ in range(SPLICES)),
             "Programmes cut 2 to 3 times as fast": ([fast.excerpt(200)] for _ in range(SPLICES)),
+            "Programmes with montages and logos": (varied.own_inserts() for _ in range(SPLICES)),
+            "Long montages": (varied.music_video() for _ in range(SPLICES)),
         }.items():
             raised[f"{kind} that raise a spot"] += [
                 spliced(v, model)["found_s"] > 0 for v in videos
@@ -193,7 +189,8 @@ def figures(tallies, raised):
 
 def rows(data, work):
     """What was measured, and the figure. No words are used."""
-    ads, programmes = (features_in(Path(data, k, "videos"), work) for k in ("ads", "programmes"))
+    ads = features_in(Path(data, "ads", "videos"), work, more=["closing"])
+    programmes = features_in(Path(data, "programmes", "videos"), work)
     truth = make_broadcasts(data, work, ads, programmes)
     broadcasts = features_in(Path(work, "broadcasts"), work)
     return figures(*cross_validate(ads, programmes, broadcasts, truth))

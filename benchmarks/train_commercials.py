@@ -8,17 +8,21 @@ DATA holds ads/ and programmes/.
 import argparse
 import tempfile
 import tomllib
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
 from scipy.optimize import minimize
 
 from adpipe.encoders.siglip_phrases import embed_phrases
-from adpipe.models.commercial_cues import run_cues
+from adpipe.models.commercial_cues import WHOLE, run_cues
 from adpipe.models.commercials import WEIGHTS_FILE, SpotModel, run_chances
-from benchmarks.broadcasts import Editor, clips_of, features_in, joined
+from benchmarks.broadcast_editor import Editor, Stock
+from benchmarks.broadcasts import features_in, joined
 
-ROUNDS, BATCH, DECAY = 200, 96, 5.0
+BATCH = 96
+# Each ad teaches the cues of a whole video only one thing, however often it is shown.
+DECAY, WHOLE_DECAY = 5.0, 200.0
 
 
 def embedded_phrases():
@@ -27,20 +31,23 @@ def embedded_phrases():
 
 
 def lessons(editor):
-    for _ in range(ROUNDS):
-        yield editor.broadcast()
-        yield editor.cutaways()
-        # In a catalog, a short video is more often an ad than an excerpt.
-        yield from (editor.short_excerpt() for _ in range(2))
-        yield from (editor.whole_ad() for _ in range(4))
-    for _ in range(ROUNDS // 8):
-        yield editor.ad_break()
+    for make, count in (
+        (editor.broadcast, 200),
+        (editor.cutaways, 100),
+        (editor.own_inserts, 100),
+        (editor.music_video, 30),
+        (editor.short_excerpt, 300),
+        (editor.ad_break, 20),
+    ):
+        yield from (make() for _ in range(count))
+    # In a catalog, a short video is more often an ad than an excerpt.
+    yield from ([ad] for ad in islice(cycle(editor.ads), 600))
 
 
 def fit(ads, programmes):
     """Maximises the chance of the true partings. Takes each video's features, by its name."""
     phrases, videos = embedded_phrases(), []
-    for clips in lessons(Editor(*clips_of(ads, programmes, phrases), 0, phrases=phrases)):
+    for clips in lessons(Editor(Stock.of(ads, programmes, phrases), 0, varies=True)):
         features, runs = joined(clips)
         possible, cues = run_cues(features, phrases)
         true = np.zeros_like(possible)
@@ -56,7 +63,8 @@ def _weights(videos, cues):
     wanted = np.vstack([rows[true[possible]] for possible, rows, true in videos]).astype(float)
     # A cue's weight decays by its spread, and the search is quick where the cues are whitened.
     spread = np.array([c[c != 0].std() if c.any() else 0 for c in wanted.T]).clip(0.15)
-    decay = DECAY * spread**2 * ["bias" not in name for name in cues]
+    decay = np.where([name.startswith(WHOLE) for name in cues], WHOLE_DECAY, DECAY)
+    decay *= spread**2 * ["bias" not in name for name in cues]
     whiten = np.linalg.inv(np.linalg.cholesky(wanted.T @ wanted / 20 + np.diag(decay + 1e-3))).T
 
     def loss(whitened):

@@ -17,9 +17,11 @@ FEATURES = ("siglip", "dino")
 OPTIONAL_FEATURES = ("colours", "loudness")
 SHORTEST_S, LONGEST_S = 4.5, 125.0
 REACH = 128  # the most shots in a spot, and those on each side that a shot is compared with
+WHOLE = "whole: "  # begins the name of each cue of a run that is the whole video
 
 # Each length's share of commercials, roughly.
 _USUAL_S = {6: 0.04, 10: 0.05, 15: 0.25, 20: 0.06, 30: 0.4, 45: 0.04, 60: 0.14, 90: 0.01, 120: 0.01}
+_MINUTE_S = 62.0  # few ads are longer
 _CLOSING_S = 6.0  # a last joke may follow the card
 _SOFTNESS = 1.5  # a picture's match with a group of phrases lies between the mean and the best
 
@@ -28,8 +30,14 @@ class Kinds(NamedTuple):
     """What phrases alone say of each shot."""
 
     look: np.ndarray  # how much more it is like an ad than like anything else
-    card: np.ndarray  # from 0 to 1: a logo, an offer or a pack shot
+    footage: np.ndarray  # than like a programme, lettering aside
+    card_odds: np.ndarray  # how much more like a logo, an offer or a pack shot
     blank: np.ndarray
+
+    @property
+    def card(self) -> np.ndarray:
+        """From 0 to 1."""
+        return np.tanh(self.card_odds.clip(0) / 3)
 
     @staticmethod
     def of(siglip: np.ndarray, phrases: Mapping[str, np.ndarray]) -> Kinds:
@@ -41,7 +49,8 @@ class Kinds(NamedTuple):
         other = match("programme", "title", "blank", "plain")
         return Kinds(
             (match("ad", "card") - other).clip(-2, 3),
-            np.tanh((match("card") - other).clip(0) / 3),
+            (match("ad") - match("programme")).clip(-3, 4),
+            (match("card") - other).clip(-3, 6),
             match("blank") > np.maximum(match("ad", "card"), match("programme", "title")) + 2,
         )
 
@@ -59,23 +68,32 @@ def run_cues(
     ahead, behind = np.arange(count)[:, None] + steps, np.arange(count)[:, None] - steps
     possible, ahead, behind = ahead < count, ahead.clip(max=count - 1), behind.clip(0)
     runs_s = shots.end_s[ahead] - shots.start_s[:, None]
-    look, card, blank = Kinds.of(siglip, phrases)
+    kinds = Kinds.of(siglip, phrases)
+    if shots.end_s[-1] <= _MINUTE_S and (last_frames := features.get("closing")):
+        # A short ad's card may fade in at the very end, with no cut.
+        last_frame = Kinds.of(last_frames.values[-1:].astype(np.float32), phrases)
+        kinds.card_odds[-1:] = np.maximum(kinds.card_odds[-1:], last_frame.card_odds)
+    look, card, blank = kinds.look, kinds.card, kinds.blank
     shown_s = lengths_s * ~blank
     runs_shown_s = shown_s[ahead].cumsum(axis=1)
     possible &= (runs_s >= SHORTEST_S) & (runs_s <= LONGEST_S) & (runs_shown_s > runs_s / 3)
     first, further = np.nonzero(possible)
     last, run_s, run_shown_s = first + further, runs_s[possible], runs_shown_s[possible]
 
+    def mean(of_shots: np.ndarray) -> np.ndarray:
+        return (of_shots * shown_s)[ahead].cumsum(axis=1)[possible] / run_shown_s
+
     backward, forward = _likeness(siglip, features["dino"].values, lengths_s, blank)
     # Each shot's best match among the few before it in the run.
     within = _most_so_far(np.pad(backward[:, :8], [(0, 0), (1, 0)]))[ahead, steps.clip(max=8)]
-    mean_look = (look * shown_s)[ahead].cumsum(axis=1)[possible] / run_shown_s
-    closing = card[behind] * (shots.end_s[:, None] - shots.end_s[behind] < _CLOSING_S)
+    mean_look, closing = mean(look), shots.end_s[:, None] - shots.end_s[behind] < _CLOSING_S
     own = {
         "bias": np.ones(len(first)),
         "look": mean_look,
+        "footage": mean(kinds.footage),
         "last card": card[last],
-        "closing card": closing.max(axis=1)[last],
+        "closing card": card[behind].max(axis=1, where=closing, initial=0)[last],
+        "closing odds": kinds.card_odds[behind].max(axis=1, where=closing, initial=-3)[last],
         "pace": np.log((further + 1) / run_s).clip(-2.5, 0),
         "longest shot": np.log(_most_so_far(lengths_s[ahead])[possible].clip(4, 30)),
         "usual length": _usual_length(run_s),
@@ -103,11 +121,15 @@ def run_cues(
         "scenes across": scene_across[first] + scene_across[last + 1],
         "next card": np.append(card, 0)[last + 1],
         "at an end": (first == 0) | (last == count - 1),
+        "card share": mean(card),
+        "brief": np.log(14 / run_s).clip(0),
+        "card at a usual length": own["closing card"] * own["usual length"] / 4,
         "video's usual length": _usual_length(lengths_s.sum(keepdims=True)),
     }
     whole = further == count - 1
     cues = {name: cue * ~whole for name, cue in (own | placed).items()}
-    return possible, cues | {f"whole: {name}": cue * whole for name, cue in own.items()}
+    own["overlong"] = (run_s - _MINUTE_S).clip(0) / 20
+    return possible, cues | {WHOLE + name: cue * whole for name, cue in own.items()}
 
 
 def _most_so_far(grid: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ def footage(kinds, lengths_s, seed, is_ad=False):
     rng, phrases = np.random.default_rng(seed), SpotModel.shipped().phrases
     usual = np.mean([rows.mean(axis=0) for rows in phrases.values()], axis=0)
     leanings = np.array([phrases[kind].mean(axis=0) - usual for kind in kinds])
+    leanings[np.isin(kinds, ["ad", "card"])] *= 1.7  # as far as real ads do
 
     def looks(*shape):
         return unit(2 * rng.normal(size=shape[-1]) + rng.normal(size=(len(kinds), *shape)))
@@ -88,6 +89,29 @@ def test_sound_is_evidence_where_it_counted_and_is_not_needed():
     cases = in_a_programme(loud), in_a_programme(ad(30, 1)), in_a_programme(loud, FEATURES)
     evidence = [[s.evidence for s in find_commercials(case) if s.selected] for case in cases]
     assert evidence == [[("picture", "sound")], [("picture",)], [("picture",)]]
+
+
+@pytest.mark.parametrize("place_s", [0, 60, 120])
+@pytest.mark.parametrize(
+    "kinds", [["card"], ["programme"] * 11 + ["title"]], ids=["logo", "titles"]
+)
+def test_a_programme_s_own_logo_or_titles_raise_none(kinds, place_s):
+    show, insert = programme(120), footage(kinds, [17.5 / len(kinds)] * len(kinds), 1)
+    features, _ = joined([show.between(0, place_s), insert, show.between(place_s, 120)])
+    assert selected(features) == []
+
+
+def test_a_card_in_the_last_frame_counts_for_a_short_video_alone():
+    def scores(length_s, last_kind):
+        features, _ = joined([footage(["ad"] * 10, [length_s / 10] * 10, 1)])
+        last_frame = footage([last_kind], [1], 2).siglip
+        features["closing"] = FeatureRows(
+            np.array([length_s - 1]), np.array([length_s]), last_frame
+        )
+        return [spot.score for spot in find_commercials(features)]
+
+    assert max(scores(30, "card")) > max(scores(30, "programme"))
+    assert scores(90, "card") == scores(90, "programme")
 
 
 def test_louder_footage_in_bars_and_black_frames_is_not_yet_an_ad():
