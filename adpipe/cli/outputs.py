@@ -1,12 +1,13 @@
 """The commands that show results: `report`, `export`, `serve` and `demo`."""
 
 import json
-from contextlib import suppress
+import sys
+from contextlib import redirect_stdout, suppress
 
 import click
 
 from adpipe.cli.options import json_option
-from adpipe.cli.text import printable
+from adpipe.cli.text import print_table
 from adpipe.outputs.exports import FORMATS
 
 base_url_option = click.option(
@@ -106,24 +107,23 @@ def serve(tables: str, port: int, host: str) -> None:
 )
 @json_option
 def demo(out: str, as_json: bool) -> None:
-    """Draw a small catalog, label it with the real models, and show what was found."""
+    """Draw a small catalog, label it with the real models, and search it."""
     from adpipe.cli.progress import progress_bar
     from adpipe.demo import demo, findings
-    from adpipe.errors import AdpipeError
     from adpipe.store.location import Location
 
     click.echo("Drawing a catalog and labelling it. The first run downloads the models.", err=True)
     with progress_bar() as bar:
         result = demo(Location.of(out), bar)
     places = {"catalog": result.catalog, "tables": result.tables, "report": result.report}
-    for video in result.videos:
-        lines = [f"  {printable(line)}" for line in findings(video)]
-        title = click.style(printable(video.video_id), bold=True)
-        click.echo("\n".join(["", title, *lines]), err=as_json)
-    click.echo("\n".join(["", *result.licences, ""]), err=as_json)
+    click.echo(err=True)
+    with redirect_stdout(sys.stderr if as_json else sys.stdout):
+        for title, (headings, *rows) in findings(result):
+            click.secho(title, bold=True)
+            print_table(headings, rows)
+        for licence in result.licences:
+            click.echo(licence)
     if as_json:
         click.echo(json.dumps(places, default=str))
     else:
         click.echo("\n".join(f"{name.title() + ':':9}{place}" for name, place in places.items()))
-    if all(video.error for video in result.videos):
-        raise AdpipeError("none of the demo's videos could be labelled")

@@ -126,3 +126,82 @@ def skyline() -> Image:
                 canvas.box((left, y, left + 11, y + 13), "#ffd782" if lit else "#252b5c")
     canvas.reflect(660, "#0a103878")
     return canvas.image
+
+
+def camp() -> Image:
+    canvas = Canvas("#8fd0f0", "#eaf7e8", "#eaf7e8")
+    canvas.ridge(330, 70, "#a9cbd0", peaks=3)
+    for ground, colour in ((520, "#6fa891"), (600, "#3f8063")):
+        for x, height in canvas.random.uniform((0, 180), (WIDTH, 330), (30, 2)):
+            canvas.pine(x, ground, height, colour)
+    canvas.fade((0, 510, WIDTH, HEIGHT), ("#6aa855", "#3f7d42"))
+    for x, height in ((90, 760), (290, 600), (1480, 720)):
+        canvas.pine(x, 740, height, "#1f5540")
+    canvas.glow(790, 765, 460, "#000000a0", squash=0.1)
+    canvas.shape("#d9622b", (650, 430), (930, 450), (1090, 730), (840, 770))
+    canvas.shape("#f7923b", (650, 430), (840, 770), (460, 760))
+    canvas.shape("#4a2a1c", (650, 500), (730, 767), (570, 763))
+    canvas.pen.line((650, 430, 380, 790), "#f3efe2", 3)
+    canvas.glow(1230, 770, 150, "#ffd166c0")
+    canvas.box((1160, 805, 1300, 830), "#4a372c", 12)
+    for reach, colour in ((50, "#ec6d2b"), (26, "#ffd166")):
+        canvas.shape(colour, (1230 - reach, 808), (1230, 808 - 2.4 * reach), (1230 + reach, 808))
+    return canvas.image
+
+
+def lighthouse() -> Image:
+    canvas = _sea("#4a6fa5", "#a9c4de", "#f6e3c8")
+    canvas.shape("#fff6c870", (1130, 175), (0, 30), (0, 300))
+    canvas.shape("#4d4a52", (640, HEIGHT), (800, 700), (900, 600), (WIDTH, 570), (WIDTH, HEIGHT))
+    canvas.shape("#5f9455", (860, 640), (920, 570), (1300, 530), (WIDTH, 545), (WIDTH, 640))
+    for band in range(5):
+        top, half = 220 + 72 * band, 48 + 6 * band
+        foot = (1136 + half, top + 72), (1124 - half, top + 72)
+        colour = "#d8363f" if band % 2 else "#fffaf0"
+        canvas.shape(colour, (1130 - half, top), (1130 + half, top), *foot)
+    canvas.box((1095, 145, 1165, 210), "#ffe9a0")
+    canvas.box((1064, 205, 1196, 222), "#2c3342")
+    canvas.shape("#d8363f", (1078, 147), (1130, 95), (1182, 147))
+    canvas.box((1260, 495, 1430, 580), "#fffaf0")
+    canvas.shape("#8a3b32", (1245, 497), (1280, 445), (1410, 445), (1445, 497))
+    return canvas.image
+
+
+def boats() -> Image:
+    canvas = _sea("#2b86dd", "#8fd0f4", "#eaf7ff")
+    for x, y, size, colour in ((1280, 580, 70, "#f7c22e"), (330, 620, 110, "#ec6d4b")):
+        _boat(canvas, x, y, size, colour)
+    _boat(canvas, 820, 740, 210, "#d8363f")
+    return canvas.image
+
+
+def _boat(canvas: Canvas, x: float, y: float, size: float, colour: str) -> None:
+    for paint, outline in (
+        ("#fffaf0", ((0.02, -2.5), (0.02, -0.15), (1, -0.15))),
+        (colour, ((-0.06, -2.2), (-0.06, -0.15), (-0.95, -0.15))),
+        ("#3b302b", ((-0.04, -2.6), (0, -2.6), (0, 0), (-0.04, 0))),
+        ("#1d2b4a", ((-1.15, -0.05), (1.1, -0.05), (0.85, 0.3), (-0.75, 0.3))),
+    ):
+        canvas.shape(paint, *((x + dx * size, y + dy * size) for dx, dy in outline))
+
+
+def beach() -> Image:
+    canvas = _sea("#58b5e8", "#c4ebf7", "#fff4dc")
+    canvas.disc(500, 1000, 1330, "#ffffff", squash=0.27)
+    canvas.disc(480, 1010, 1300, "#f1d9a3", squash=0.27)
+    for x, y, colour in ((430, 800, "#d8363f"), (1000, 850, "#2a8c9c")):
+        canvas.glow(x + 30, y, 240, "#00000070", squash=0.16)
+        canvas.shape(colour, (x, y - 10), (x + 170, y - 10), (x + 220, y + 30), (x + 30, y + 30))
+        canvas.box((x - 5, y - 300, x + 5, y), "#5b4032")
+        for reach, paint in ((190, colour), (120, "#fffaf0"), (45, colour)):
+            canvas.pen.pieslice((x - reach, y - 370, x + reach, y - 150), 180, 360, paint)
+    return canvas.image
+
+
+def _sea(*sky: str) -> Canvas:
+    canvas = Canvas(*sky, sky[-1])
+    for x, y, size in ((260, 170, 50), (720, 90, 30), (1400, 250, 40)):
+        canvas.cloud(x, y, size, "#ffffff")
+    canvas.ridge(520, 14, "#8fa9bd", peaks=2)
+    canvas.reflect(540, "#12689cc8")
+    return canvas

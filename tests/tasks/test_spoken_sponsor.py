@@ -24,10 +24,8 @@ def write_video(path, sound):
 
 
 def test_a_spoken_read_without_captions_is_found(tmp_path):
-    before, read, after = (
-        say(f"{first.said} {second.said}")
-        for first, second in zip(WEEKEND[::2], WEEKEND[1::2], strict=True)
-    )
+    hello, valley, *others = (shot.said for shot in WEEKEND)
+    before, read, after = map(say, [f"{hello} {valley}", *others])
     opening = music(12)
     write_video(tmp_path / "talk.mp4", np.concatenate([opening, before, read, after]))
 
