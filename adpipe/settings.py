@@ -11,6 +11,8 @@ from adpipe.store.features import FeatureStore
 from adpipe.store.location import Location
 from adpipe.store.models import ModelFolder
 
+PAPER_TEXT_MODEL = "google-bert/bert-base-chinese"  # and the first release's default
+
 _NOWHERE = Location("")
 _NETWORKS = ("speech_model", "text_model", "ocr_models")
 
@@ -33,7 +35,7 @@ class Settings:
     # How features are made. Networks are hub names or folders.
     decoder: str = "pyav"
     speech_model: str = "openai/whisper-base"
-    text_model: str = "google-bert/bert-base-chinese"  # embeds the text that `ocr` reads
+    text_model: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"  # of `ocr`
     ocr_models: str = ""  # a folder with det/ and rec/; empty for PaddleOCR's own, from the hub
 
     # How much of the catalog this run takes on.
@@ -61,6 +63,8 @@ class Settings:
             given["catalog"] = Location.of(given["catalog"])
         if "store" in given:
             given["store"] = FeatureStore(Location.of(given["store"]))
+            if "text_model" not in given and given["store"].is_of_first_release():
+                given["text_model"] = PAPER_TEXT_MODEL  # its `ocr` and its tables have that one
         for name in given.keys() & _NETWORKS:
             if os.path.isdir(given[name]):  # tables remember it, and may be run from elsewhere
                 given[name] = os.path.abspath(given[name])

@@ -48,7 +48,7 @@ run_options = together(
     click.option(
         "--speech-model", metavar="MODEL", help="Whisper weights, for videos without captions."
     ),
-    click.option("--text-model", metavar="MODEL", help="The BERT that embeds what `ocr` reads."),
+    click.option("--text-model", metavar="MODEL", help="Embeds the text that `ocr` reads."),
     click.option("--ocr-models", metavar="MODEL", help="A folder with PaddleOCR's det/ and rec/."),
     click.option("--retry-failed", is_flag=True, help="Try again files that failed before."),
     click.option(

@@ -1,4 +1,4 @@
-"""`ocr`: the text on a shot's three keyframes, and its mean BERT state.
+"""`ocr`: the text on a shot's three keyframes, and a text model's mean state of it.
 
 PaddleOCR reads it, on ONNX Runtime. It is always handed local folders, so it asks none of its own
 hosts for weights. Its results are never drawn, which is when it would download a font.

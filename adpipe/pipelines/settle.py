@@ -12,6 +12,7 @@ from adpipe.inputs.brands import BrandList, given_brands
 from adpipe.inputs.vocabulary import given_vocabulary
 from adpipe.settings import Settings
 from adpipe.store.features import FeatureStore
+from adpipe.store.formats import is_digest
 from adpipe.store.location import Location
 from adpipe.store.models import CARD_NAME, ModelFolder
 from adpipe.store.tables import Marker, Tables, new_marker
@@ -62,11 +63,11 @@ def settle(
         replaced = {task: old for task, old in last["models"].items() if ids.get(task, old) != old}
         now["previous_models"] = last["previous_models"] | replaced
 
-    given = last["feature_settings"] | {n: v for n, v in flags.items() if v is not None}
+    given = last["feature_settings"] | _learned_with(chosen.values())
+    given |= {name: value for name, value in flags.items() if value is not None}
     settings = replace(
-        Settings.of(**given),
+        Settings.of(store=tables.store(now).root, **given),
         catalog=location,
-        store=tables.store(now),
         tables=tables.root,
         models=chosen,
         tags=now["tags"],
@@ -135,6 +136,14 @@ def _used_before(model_id: str, stores: list[FeatureStore]) -> ModelFolder:
     if model is None:
         raise InputError(f"{stores[0].root}: no longer holds the model {model_id}; give --model")
     return model
+
+
+def _learned_with(models: Iterable[ModelFolder | None]) -> dict[str, str]:
+    """The text model that a model learned `ocr` with. Of a folder, its card has only a hash."""
+    for model in filter(None, models):
+        if (ocr := model.card.features.get("ocr")) and not is_digest(ocr["text_model"]):
+            return {"text_model": ocr["text_model"]}
+    return {}
 
 
 def _check_features(settings: Settings) -> None:

@@ -14,7 +14,7 @@ from adpipe.inputs.sponsorblock import LEAST_VOTES
 from adpipe.inputs.video_truth import Truth, TruthFiles, TruthSource
 from adpipe.models.model import Model, RecipeSettings
 from adpipe.recipes.recipe import as_pairs, get_recipe
-from adpipe.settings import Settings
+from adpipe.settings import PAPER_TEXT_MODEL, Settings
 from adpipe.store.features import FeatureStore
 from adpipe.store.location import TEMPORARY_SUFFIX, Location
 from adpipe.store.models import CARD_NAME, ModelCard, ModelFolder, starter_model
@@ -45,6 +45,8 @@ def split_flags(**flags: Any) -> tuple[TrainRequest, Settings]:
     own |= {name: Location.of(own[name]) for name in ("out", "tags") if own[name]}
     own["truth"] = TruthFiles.of(own["truth"])
     request = TrainRequest(**{name: value for name, value in own.items() if value is not None})
+    # Only the structuring paper's recipes learn from `ocr`.
+    flags["text_model"] = flags.get("text_model") or PAPER_TEXT_MODEL
     return request, Settings.of(**flags)
 
 

@@ -19,6 +19,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from adpipe.errors import AdpipeError, Damaged, InputError, LostObject
+from adpipe.releases import __version__
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.formats import read_document, write_document
 from adpipe.store.location import Location
@@ -59,7 +60,7 @@ class FeatureStore:
 
     def exists(self) -> bool:
         """Raises InputError for a store of a later format."""
-        with suppress(Damaged):  # it holds nothing but the format
+        with suppress(Damaged):
             return read_document(self.marker) is not None
         return True
 
@@ -67,7 +68,12 @@ class FeatureStore:
         with suppress(Damaged):
             if read_document(self.marker) is not None:
                 return
-        write_document(self.marker, {})
+        write_document(self.marker, {"made_by": __version__})
+
+    def is_of_first_release(self) -> bool:
+        with suppress(Damaged):
+            return read_document(self.marker) == {}
+        return False
 
     def require(self) -> None:
         if not self.exists():

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from typing import Any
 
 from adpipe.errors import Damaged, InputError
@@ -13,6 +14,10 @@ FORMAT_VERSION = 1
 def digest(*parts: Any) -> str:
     """A stable 96-bit name for JSON-like values."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def is_digest(text: str) -> bool:
+    return bool(re.fullmatch("[0-9a-f]{24}", text))
 
 
 def write_document(location: Location, document: dict[str, Any], indent: int | None = 1) -> None:

@@ -11,6 +11,7 @@ from adpipe.media.chunks import DecodeRequest, ShotChunk
 from adpipe.media.decode import decode
 from adpipe.runtimes.network import Device
 from adpipe.settings import Settings
+from adpipe.store.feature_rows import unit
 from tests.ocr_models import build_ocr_models
 
 LETTERS = "abcdefghijklmnopqrstuvwxyz0123456789"
@@ -85,6 +86,13 @@ def test_each_shot_has_its_text_and_a_vector(read_video, tmp_path):
 def test_reads_chinese_from_real_videos(read_video, shared_data, name, line):
     rows = read_video(shared_data / f"ads-zh/{name}.mp4")
     assert line in rows.text[np.searchsorted(rows.end_s, 4.0)]
+
+
+def test_the_default_text_model_knows_one_meaning_in_any_language():
+    embed = ocr._load_text_model(Settings().text_model, Device())
+    offers = ["Free delivery", "Livraison gratuite", "Бесплатная доставка", "免费送货"]
+    ours, *same, other = unit(np.stack([*map(embed, [*offers, "Breaking news"])]).astype("f4"))
+    assert min(same @ ours) > 0.5 > other @ ours
 
 
 def test_an_unchanged_frame_is_read_once_but_one_new_character_counts():

@@ -7,6 +7,10 @@ import pyarrow.parquet as pq
 import pytest
 
 import adpipe
+from adpipe.pipelines.settle import settle
+from adpipe.settings import Settings
+from adpipe.store.location import Location
+from adpipe.tasks.tables import open_tables
 from tests.catalogs import SCHEMAS, make_clips, read_table, videos
 
 NEW_COLUMNS = ("adpipe_version", "scenes_licence", "sponsors_licence", "sponsor_evidence")
@@ -112,3 +116,15 @@ def test_extract_keeps_older_features_until_redo(stored, run_json):
     extract = ["extract", stored / "videos", "--store", stored / "tables/_store"]
     extract += ["--features", "mel", "--include", "sound*"]
     assert [run_json(*extract, *flags)["decoded"] for flags in ([], ["--redo"])] == [0, 1]
+
+
+def test_its_tables_and_its_store_keep_their_text_model(stored, tmp_path):
+    """Or else the text that `extract` reads would no longer reach the tables."""
+    old, new = (open_tables(Location.of(folder / "tables")) for folder in (stored, tmp_path))
+    store = old.store(old.remembered()).root.url
+    runs = (
+        settle(old, old.remembered(), store=str(tmp_path / "store"))[0],
+        settle(new, None, catalog=str(stored / "videos"), store=store)[0],
+        Settings.of(store=store),
+    )
+    assert {settings.text_model for settings in runs} == {"google-bert/bert-base-chinese"}
