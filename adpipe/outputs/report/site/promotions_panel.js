@@ -56,7 +56,7 @@ function adRow(review, index, seek, goToClip) {
     `promotion.${ad.category}`,
     name,
     ad,
-    video.thumbnails.findLast((shot) => overlap(shot, ad) > 0.3), // an ad ends on its brand
+    video.thumbnails.findLast((shot) => overlap(shot, ad) > 0.75), // its brand, not the black after it
     seek,
     el("div.row.who", {}, brand, category),
     el(
