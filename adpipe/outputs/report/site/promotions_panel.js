@@ -56,7 +56,7 @@ function adRow(review, index, seek, goToClip) {
     `promotion.${ad.category}`,
     name,
     ad,
-    video.thumbnails.findLast((shot) => overlap(shot, ad) > 0.75), // its brand, not the black after it
+    video.thumbnails.findLast((shot) => overlap(shot, ad) > 0.75), // its card, not the black after
     seek,
     el("div.row.who", {}, brand, category),
     el(
