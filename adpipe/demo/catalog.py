@@ -18,15 +18,16 @@ _BLACK = Part(Tune((0,), 1, 0), [Shot(lambda: Canvas("black").image, 0.5)])
 COAST = [
     Shot(
         outdoors.lighthouse,
-        12,
+        10.5,
         "This light has burned every night since 1871. For most of that time three keepers "
         "lived out here, and their food came by boat, whenever the sea allowed it.",
     ),
     Shot(
         outdoors.boats,
-        12,
-        "The herring fleet that it guarded is long gone. But the old hulls are still sailed, "
-        "and each June the families of the bay race them round the island.",
+        13.5,
+        "The keepers counted the herring boats out at dawn and back in at dusk, and in sixty "
+        "years they never lost one. More on that after the break.",
+        quiet_s=4,
     ),
     Shot(
         outdoors.beach,

@@ -36,6 +36,7 @@ class Shot:
     seconds: float  # in halves
     said: str = ""
     movers: Sequence[Mover] = ()
+    quiet_s: float = 0  # at its end
 
 
 class Part(NamedTuple):
@@ -74,7 +75,7 @@ def captions(parts: Sequence[Part]) -> bytes:
     for shot, start_s in zip(shots, starts_s(shots), strict=True):
         lines = wrap(shot.said, 64, break_on_hyphens=False)
         letters = np.cumsum([0, *map(len, lines)])
-        times_s = start_s + shot.seconds * letters / max(letters[-1], 1)
+        times_s = start_s + (shot.seconds - shot.quiet_s) * letters / max(letters[-1], 1)
         clocks = [f"{int(t // 60):02}:{t % 60:06.3f}" for t in times_s.round(3)]
         cues += [f"{clocks[n]} --> {clocks[n + 1]}\n{line}" for n, line in enumerate(lines)]
     return "\n\n".join([*cues, ""]).encode()
