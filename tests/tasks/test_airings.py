@@ -104,3 +104,11 @@ def test_an_airing_keeps_what_only_it_knows():
     read = Promotion(100, 130, brand="Acme", code="SAVE", evidence=["speech"])
     rows = linked({"ad": (0, 30), "show": (100, 130)}, {"ad": [spot(0, 30)], "show": [read]})
     assert rows["show"] == [(100, 130, "Acme", "SAVE", "speech", "repeat")]
+
+
+def test_what_is_left_of_two_ads_taken_for_one_loses_the_known_ones_name():
+    ads = {"ad": [spot(0, 30, "Acme")], "show": [spot(70, 130, "Acme", code="OTHER")]}
+    assert linked({"ad": (0, 30), "show": (100, 130)}, ads)["show"] == [
+        (70, 100, None, None, "picture"),
+        (100, 130, "Acme", None, "repeat"),
+    ]

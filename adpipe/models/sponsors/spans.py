@@ -23,6 +23,8 @@ LEAST_INSIDE_BETWEEN = 0.15
 # Produced spots come in runs, with stories, clips and jingles that sound like no advertisement.
 # So a spot joins a likely neighbour whatever lies between.
 FARTHEST_SPOT, LIKELY = 130, 0.2  # steps, and a score
+# A long recording is mostly a podcast, whose breaks are such runs even where a host reads them.
+_LONG_RECORDING, _FARTHEST_READ = 2400, 70  # steps
 _USUAL_LENGTH = 20  # steps
 _LEAST_LOG_CHANCE = -10.0
 _CHOICES, _RIVALS = 60, 500  # the likeliest spans that are tried, and that they are tried against
@@ -65,10 +67,12 @@ def as_breaks(
     inside = np.exp(-np.logaddexp(0, -inside_logits))
     breaks: list[Scored] = []
     after_spot = False
+    is_long = spot_logits is not None and len(inside) > _LONG_RECORDING
     for start, end, score in (span for span in spans if span[2] >= JOINING_SCORE):
         first, last, best = breaks[-1] if breaks else (0, 0, 0)
         spot = spot_logits is not None and is_spot(spot_logits, start, end)
-        in_run = (spot or after_spot) and min(score, best) > LIKELY and start - last < FARTHEST_SPOT
+        farthest = FARTHEST_SPOT if spot or after_spot else _FARTHEST_READ * is_long
+        in_run = farthest and min(score, best) > LIKELY and start - last < farthest
         if breaks and (in_run or _is_one_break(inside[int(last) : int(start)])):
             joint = max(score, best) if spot_logits is None else score + best - score * best
             breaks[-1] = first, end, joint

@@ -29,7 +29,7 @@ _DEEPEST = 16  # copies of copies
 _RELATED = 0.86
 _HOLDERS_S = 35.0, 65.0, 90.0
 # By how many of the two sides are shorter files, shown uncut.
-_RELATED_IF_HELD = (0.0, 0.75, _RELATED), (0.0, 0.8, 0.95), (_RELATED, 0.88, 0.95)
+_RELATED_IF_HELD = (0.0, 0.75, _RELATED), (0.0, 0.8, 0.95), (_RELATED, 0.9, 1.0)
 _ACROSS_A_GAP = 0.03
 
 
@@ -236,7 +236,8 @@ class _Line:
         if both_s < gap_in_s - _GAP_S:  # two airings of a shorter file
             return inf
         shorter = (file for file in left ^ right if self._durations_s[file] < both_s - _GAP_S)
-        uncut = {file for file in shorter if not self._is_cut_from(file, holder)}
+        is_long = both_s > _HOLDERS_S[1]  # and so likelier to air cut-downs than to have them
+        uncut = {file for file in shorter if is_long or not self._is_cut_from(file, holder)}
         sides = bool(uncut & left) + bool(uncut & right and holder not in ending)
         bound = np.interp(both_s, _HOLDERS_S, _RELATED_IF_HELD[sides])
         return float(bound) + _ACROSS_A_GAP * bool(gap_in_s)

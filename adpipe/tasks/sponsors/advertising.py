@@ -21,6 +21,8 @@ from adpipe.tasks.sponsors.rows import EVIDENCE, Brand, Promotion
 # What naming does to the odds of a heard ad. Chosen on the videos that each network left out.
 _NAMELESS, _NAMED_AGAIN, _INTRODUCED = 0.43, 3.0, 5.0
 _CLEARLY_AN_AD = 0.7  # under this score, a heard name that is itself in doubt is mostly wrong
+# Hours of talk have more phrases that sound like a mention than the videos that were trained on.
+_USUAL_S, _BRIEF_S = 1200, 20
 _NEARBY_ADS = 8  # on each side, whose brands an ad may name again
 
 
@@ -30,6 +32,8 @@ class Advertising:
         self._transcript = features.get("transcript", FeatureRows())
         self._screen = features.get("ocr", FeatureRows())
         self._said = brands.video(self._transcript.text)
+        talk_s = float(self._transcript.end_s.max(initial=0))
+        self._length_doubt = max(talk_s / _USUAL_S, 1) ** -0.5
         self._introduced: set[tuple[float, float]] = set()
         self._seen = logos.seen(features)
         self._seen_s = np.reshape([(seen.start_s, seen.end_s) for seen in self._seen], (-1, 2))
@@ -88,6 +92,8 @@ class Advertising:
                 odds = _INTRODUCED if (ad.start_s, ad.end_s) in self._introduced else odds
             else:
                 odds = 1.0 if ad.code or ad.url else _NAMELESS
+            if ad.end_s - ad.start_s < _BRIEF_S and not (ad.code or ad.url):
+                odds *= self._length_doubt
             score = max(odds * ad.score / (odds * ad.score + 1 - ad.score), LOWEST_SCORE)
             weighed[at] = replace(ad, score=score, selected=ad.selected and score >= threshold)
         taken = [ad for ad in weighed if ad.selected]

@@ -71,7 +71,14 @@ def with_airings(
     if not airings:
         return list(ads)
     is_whole = _length_s(airings[0]) > _NEARLY_ALL * duration_s
-    return reconciled(ads, airings, duration_s if is_whole else inf)
+
+    def less_its_airings(ad: Promotion) -> Promotion:
+        """What is left of two ads that were taken for one is not for the one that is known."""
+        known = {airing.brand for airing in meeting(ad, airings)}
+        is_misnamed = ad.selected and ad.form == "commercial" and ad.brand and ad.brand in known
+        return replace(ad, brand=None, industry=None, code=None, url=None) if is_misnamed else ad
+
+    return reconciled(list(map(less_its_airings, ads)), airings, duration_s if is_whole else inf)
 
 
 def _judged(video: Row, span: Promotion, ads: Sequence[Promotion], is_alone: bool) -> _Airing:
