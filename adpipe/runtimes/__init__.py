@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from adpipe.runtimes.network import Device, Network, Runtime
-from adpipe.runtimes.weights import loading, prepared
+from adpipe.runtimes.weights import loading, prepared_for_processor
 from adpipe.store.formats import digest
 
 
@@ -35,4 +35,4 @@ def _int8_folder(network: Network) -> Path:
 
     recipe = digest(network.definition, network.keep_float, network.quantize_options)
     kind = "dynamic" if network.dynamic else "int8"
-    return prepared(f"{kind}--{network.name}-{recipe[:12]}", build)
+    return prepared_for_processor(f"{kind}--{network.name}-{recipe[:12]}", build)

@@ -2,13 +2,16 @@
 
 import hashlib
 import os
+import platform
+import re
 import shutil
 import socket
 import textwrap
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 
 from filelock import FileLock
@@ -37,6 +40,8 @@ PINNED = {
     "timm/resnet18.tv_in1k": "bbd144b3e5565108aad885f145491d11bc6ce807",
     "timm/resnet50.tv_in1k": "78f3ecfdb38e06d9b8397f662e7ab8fee96026fa",
 }
+
+_VECTOR_INSTRUCTIONS = re.compile(r"\b(?:avx|amx|asimd|sve|i8mm|bf16)\w*")
 
 # Every folder that this process has asked for: `adpipe fetch --to` copies these to a mirror.
 used_folders: dict[str, Path] = {}
@@ -81,6 +86,20 @@ def prepared(name: str, build: Callable[[Path], None]) -> Path:
     return folder
 
 
+def prepared_for_processor(name: str, build: Callable[[Path], None]) -> Path:
+    """For int8 models, which are made by running on it. Unlike machines can share a cache."""
+    return prepared(f"{name}-{_processor()}", build)
+
+
+@cache
+def _processor() -> str:
+    """By its instructions, not its name, so that one model serves a whole generation."""
+    instructions = set()
+    with suppress(OSError):  # only Linux has it
+        instructions = set(_VECTOR_INSTRUCTIONS.findall(Path("/proc/cpuinfo").read_text()))
+    return digest(platform.machine(), sorted(instructions), version("openvino"))[:8]
+
+
 def _fill(folder: Path, build: Callable[[Path], None]) -> None:
     partial = Path(f"{folder}.partial")
     shutil.rmtree(partial, ignore_errors=True)
@@ -106,7 +125,10 @@ def pretrained(model: str) -> Path:
     """The folder of a model, given its path, or NAME or NAME@COMMIT on the Hugging Face hub."""
     if Path(model).is_dir():
         return Path(model)
-    return prepared(f"hub--{model.replace('/', '--')}", lambda folder: _download(model, folder))
+    name, _, commit = model.partition("@")
+    revision = commit or PINNED.get(name, "main")
+    folder_name = f"hub--{name}--{revision}".replace("/", "--")
+    return prepared(folder_name, lambda folder: _download(name, revision, folder))
 
 
 def copy_to_mirror(mirror: Location) -> None:
@@ -131,14 +153,12 @@ def _copy_from_mirror(name: str, folder: Path) -> bool:
     return True
 
 
-def _download(model: str, folder: Path) -> None:
+def _download(model: str, revision: str, folder: Path) -> None:
     """Links to the hub's own cache, so that weights which the user has are not fetched again."""
     from huggingface_hub import snapshot_download
 
-    name, _, commit = model.partition("@")
-    revision = commit or PINNED.get(name)
     try:
-        snapshot = Path(snapshot_download(name, revision=revision, allow_patterns=HUB_FILES))
+        snapshot = Path(snapshot_download(model, revision=revision, allow_patterns=HUB_FILES))
     except (OSError, ValueError) as error:
         cause = str(error).strip().splitlines()[0]
         raise AdpipeError(

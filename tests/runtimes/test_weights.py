@@ -86,3 +86,13 @@ def test_a_mirror_made_without_a_gpu_serves_one(hub, device, run_adpipe, tmp_pat
     hub.clear()
     monkeypatch.setenv(weights.MIRROR_VARIABLE, str(mirror))
     assert (run_adpipe(*fetch, "cuda").exit_code, hub) == (0, [])
+
+
+def test_another_commit_or_another_processor_has_its_own_folder(hub, tmp_path, monkeypatch):
+    folders = {weights.pretrained(dino.WEIGHTS), weights.pretrained(f"{dino.WEIGHTS}@abc")}
+    monkeypatch.setattr(weights, "_processor", weights._processor.__wrapped__)
+    for flags in ("avx2", "avx2 avx512_vnni", "avx512_vnni hypervisor avx2"):
+        monkeypatch.setattr("pathlib.Path.read_text", lambda file, flags=flags: f"flags : {flags}")
+        monkeypatch.setattr(weights, "version", lambda package: "1")
+        folders.add(weights.prepared_for_processor("net", build))
+    assert len(folders) == 4

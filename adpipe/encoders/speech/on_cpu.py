@@ -6,7 +6,7 @@ import numpy as np
 
 from adpipe.encoders.speech.whisper import MAX_POSITIONS, Checkpoint, Step
 from adpipe.runtimes.on_cpu import ov
-from adpipe.runtimes.weights import identity, prepared
+from adpipe.runtimes.weights import identity, prepared_for_processor
 from adpipe.store.formats import digest
 
 _REVISION = 1  # of the converted networks
@@ -59,4 +59,5 @@ def converted(checkpoint: Checkpoint) -> Path:
 
         save_int8(checkpoint, folder)
 
-    return prepared(f"int8--whisper-{digest([identity(checkpoint.model)], _REVISION)[:12]}", build)
+    recipe = digest([identity(checkpoint.model)], _REVISION)
+    return prepared_for_processor(f"int8--whisper-{recipe[:12]}", build)
