@@ -1,4 +1,4 @@
-"""Scenes, tags and sponsor reads for video catalogs."""
+"""Ads, scenes, tags and repeats of video catalogs."""
 
 from typing import TYPE_CHECKING, Any
 

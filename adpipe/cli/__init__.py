@@ -51,7 +51,7 @@ class Commands(click.Group):
 )
 @click.pass_context
 def main(ctx: click.Context, config: str | None) -> None:
-    """Scenes, tags and sponsor reads for video catalogs. Every path may be local or s3://."""
+    """Ads, scenes, tags and repeats of video catalogs. Every path may be local or s3://."""
     ctx.default_map = read_defaults(ctx, main, config)
 
 

@@ -65,6 +65,7 @@ def label(out: str, max_failures: int | None, as_json: bool, **flags: Any) -> No
     "--features",
     type=Names(),
     help="Of resnet50, inception, image, mel, ocr, frames, siglip, closing, dino, colours, "
+    "prints, loudness, "
     "transcript, text.  [default: those that the starter models use]",
 )
 @scope_options

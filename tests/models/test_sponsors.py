@@ -78,6 +78,8 @@ def test_produced_spots_are_one_break_across_a_clip_and_a_hosts_reads_are_not():
     inside, reads = np.full(400, -6.0), [(0, 30, 0.5), (90, 120, 0.5), (300, 330, 0.5)]
     assert as_breaks(reads, inside, np.ones(400)) == [(0, 120, 0.75), reads[2]]
     assert as_breaks(reads, inside, -np.ones(400)) == reads
+    in_a_podcast = as_breaks(reads, np.full(4000, -6.0), -np.ones(4000))
+    assert in_a_podcast == [(0, 120, 0.75), reads[2]]
 
 
 def test_an_unmarked_read_costs_less_than_a_marked_one_that_is_missed():

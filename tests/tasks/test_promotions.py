@@ -1,7 +1,8 @@
 """From a model's spans to promotions, breaks and brands; and one spelling across a catalog."""
 
 import time
-from dataclasses import replace
+import json
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
@@ -54,6 +55,16 @@ def test_a_break_is_parted_by_advertiser_and_names_neither(spoken):
     assert (paid.start_s, paid.end_s, paid.brand) == (first.start_s, second.end_s, None)
     assert paid.text == f"{READ} {SECOND_READ}"
     assert rows.sponsor_evidence == "words"
+
+
+def test_a_brief_mention_is_doubted_in_hours_of_talk(spoken):
+    def score(from_s):
+        passages = [TALK[0], "Thanks to Audible for supporting the show.", TALK[1]]
+        rows, _ = labelled(lambda said: spoken(said, from_s=from_s), passages, [(1, 2, "sponsor")])
+        json.dumps(asdict(rows))  # as the store keeps them
+        return rows.promotions[0].score
+
+    assert score(0) == score(600) > score(7200)
 
 
 def test_an_older_model_gives_one_read_for_each_span(spoken):
