@@ -3,7 +3,7 @@
     python -m benchmarks.repeat_accuracy DATA [--work DIR]
 
 DATA holds ads/ and programmes/. Each catalog has every ad, and 16 broadcasts that air half of them
-twice. The first two guided the design. The third has the same ads, but other cut-downs, orders and
+twice. The third has ads of both the others, in other cut-downs, orders and
 formats. Each programme is in two broadcasts, so there are look-alikes.
 """
 

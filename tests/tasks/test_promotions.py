@@ -1,7 +1,7 @@
 """From a model's spans to promotions, breaks and brands; and one spelling across a catalog."""
 
-import time
 import json
+import time
 from dataclasses import asdict, replace
 
 import numpy as np
