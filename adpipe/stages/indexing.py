@@ -30,6 +30,7 @@ from adpipe.store.tables import Row, Tables, shard_of
 from adpipe.store.vector_index import VectorIndex
 from adpipe.store.vector_segments import Indexed
 from adpipe.tasks import TASKS
+from adpipe.tasks.linking import shortest_first
 
 _BASIS = ("content_hash", *(f"{task}_key" for task in TASKS))
 # All that indexing and search read of `videos`.
@@ -111,7 +112,11 @@ class Reader:
                     lines = self._lines(shard, ids)
                     yield from entries(words, ids, partial(self._passages, lines))
 
-            shots = entries(pictures, pictures.lacking(listed or ()), self._shots)
+            # In the order that `repeats` takes them, a first link can pass over the later segments.
+            ids = sorted(
+                pictures.lacking(listed or ()), key=lambda v: shortest_first(self._videos[v])
+            )
+            shots = entries(pictures, ids, self._shots)
             return Indexes(pictures.with_added(shots), words.with_added(of_words()))
 
     def _shots(self, video_id: str) -> FeatureRows:

@@ -176,4 +176,7 @@ def _checksum(data: bytes | memoryview) -> bytes:
 
 def _faiss() -> Any:
     """Small catalogs never load it."""
-    return import_module("faiss")
+    faiss = import_module("faiss")
+    # Its threads and NumPy's spin against each other, which makes small searches far slower.
+    faiss.omp_set_num_threads(1)
+    return faiss

@@ -18,3 +18,7 @@ class Linking(NamedTuple):
     overlay: dict[str, Any]  # JSON by video, for the task to keep up; it goes with the prediction
     relabelled: Mapping[str, Any]  # the notes that have just gone, of files that did not change
     pictures: VectorIndex  # every shot's `siglip` vector
+
+
+def shortest_first(video: Row) -> tuple[float, str]:
+    return video["duration_s"] or 0, video["video_id"]

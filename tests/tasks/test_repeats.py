@@ -66,7 +66,7 @@ class Catalog:
                 FeatureRef(video_id, "prints", "0"), rows, number, values is chunks[-1]
             )
         facts = {"content_hash": video_id, "prints_key": "0", "duration_s": len(prints) / 10}
-        self.videos[video_id] = facts
+        self.videos[video_id] = facts | {"video_id": video_id}
         self._index().with_added([Indexed(video_id, "", shots_of(parts, embed))])
         return self
 

@@ -12,7 +12,7 @@ from adpipe.settings import Settings
 from adpipe.store.features import FeatureRef, FeatureStore
 from adpipe.store.formats import digest
 from adpipe.store.tables import Columns
-from adpipe.tasks.linking import Linking
+from adpipe.tasks.linking import Linking, shortest_first
 from adpipe.tasks.repeats.clips import Airing, find_clips
 from adpipe.tasks.repeats.matching import Match, Matcher, Span
 from adpipe.tasks.task import Inputs, Labeller, Task
@@ -98,7 +98,7 @@ def _all_matches(catalog: Linking, store: FeatureStore) -> tuple[dict[str, list[
     # Of orphans, the latest becomes the origin, since it will be pruned last. Of new videos, short
     # files go first: they are the cleanest origins, and the quickest to read.
     new = [video_id for video_id in catalog.videos if video_id not in notes and video_id in index]
-    new.sort(key=lambda video_id: (catalog.videos[video_id]["duration_s"] or 0, video_id))
+    new.sort(key=lambda video_id: shortest_first(catalog.videos[video_id]))
     unmatched = dict(reversed(unmatched.items())) | {video_id: [_WHOLE] for video_id in new}
     if not unmatched:
         return kept, set(unmatched)
