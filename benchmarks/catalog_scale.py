@@ -4,7 +4,8 @@
 
 A video has 30 shots in 45 s, and 108 spoken words. Shots fall into subjects, so that nearly every
 one has look-alikes that must be checked, and one video in ten copies an earlier one. Videos share
-a few hundred sets of prints, so reading those is faster than in a real store. 50,000 videos need
+a few hundred sets of prints, so reading those is faster than in a real store, and a few other
+videos prove to be the same footage. 50,000 videos need
 7 GB of scratch.
 """
 

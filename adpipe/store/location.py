@@ -88,7 +88,7 @@ class Location:
     def read(self) -> bytes:
         return self._call(Path(self.url).read_bytes, lambda fs: fs.cat_file(self._request))
 
-    def read_ranges(self, ranges: Sequence[tuple[int, int]]) -> list[bytes]:
+    def read_ranges(self, ranges: Sequence[Sequence[int]]) -> list[bytes]:
         """Fetches each (first byte, byte after the last), many at once."""
         starts, ends = map(list, zip(*ranges, strict=True))
 
@@ -98,7 +98,11 @@ class Location:
                 raise error
             return found
 
-        return self._call(lambda: fetch(filesystem(self.url)), fetch)
+        def read() -> list[bytes]:
+            with open(self.url, "rb", buffering=0) as file:
+                return [os.pread(file.fileno(), end - start, start) for start, end in ranges]
+
+        return self._call(read, fetch)
 
     def write(self, data: bytes) -> None:
         """Replaces the file in one step: readers see the old bytes or the new."""

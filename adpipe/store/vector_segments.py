@@ -98,11 +98,13 @@ class Segment:
     def vectors(self, rows: np.ndarray) -> np.ndarray:
         """float16 (rows, width)."""
         self._fetched += len(rows)
-        if self._vectors.is_local or self._fetched > _FETCHED_SINGLY * len(self):
+        # Mapped rows would bring megabytes of their neighbours into memory.
+        is_far = not self._vectors.is_local and self._fetched > _FETCHED_SINGLY * len(self)
+        if is_far or len(self) <= EXACT_ROWS:
             return self.all_vectors[rows]
-        runs = np.split(rows, np.flatnonzero(np.diff(rows) != 1) + 1)
-        size = 2 * self._width
-        data = self._vectors.read_ranges([(int(r[0]) * size, int(r[-1] + 1) * size) for r in runs])
+        lasts = np.append(np.diff(rows) != 1, True)
+        runs = np.column_stack([rows[np.roll(lasts, 1)], rows[lasts] + 1])
+        data = self._vectors.read_ranges((runs * 2 * self._width).tolist())
         return np.frombuffer(b"".join(data), np.float16).reshape(len(rows), self._width)
 
     def nearest(

@@ -4,10 +4,11 @@ import shutil
 
 import cv2
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import adpipe
-from adpipe.outputs.search.passages import plain_words
+from adpipe.outputs.search.passages import literal_matches, plain_words, sureness
 from tests.catalogs import read_table, upload
 from tests.reels import Part, make_reel, picture
 
@@ -167,6 +168,23 @@ def test_on_s3(made, opened, s3, run_json):
     remote = adpipe.Tables(f"{s3}/tables")
     assert remote.table("repeats") == opened.table("repeats")
     assert remote.search(like="ad.mp4@6")[0] == opened.search(like="ad.mp4@6")[0]
+
+
+@pytest.mark.parametrize(
+    ("phrase", "shares"),
+    [
+        ("fog", [0, 1, 1, 0, 0]),
+        ("the fog", [0, 1, 0.7, 0, 0]),
+        ("seven the fog", [1, 0, 0, 0, 0]),
+        ("显 卡", [0, 0, 0, 0, 1]),
+        ("fog " * 9, [0.7, 0.7, 0.7, 0, 0]),
+    ],
+)
+def test_words_match_whole_and_in_the_passage_where_they_begin(phrase, shares):
+    texts = ["S at seven | the fog ", "S the fog ", "T fog on the ", "S foggy ", "S 显 卡 "]
+    chunks = [pa.array(["S x ", *texts[:2]], pa.large_string())[1:], texts[2:], []]
+    scores = literal_matches(pa.chunked_array(chunks, pa.large_string()), phrase.split())
+    assert scores / sureness(phrase.split()) == pytest.approx(shares)
 
 
 def test_plain_words():

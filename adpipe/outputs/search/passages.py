@@ -6,13 +6,13 @@ A passage's text is its mark, and then its plain words, each between spaces.
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from adpipe.encoders.text import NETWORK, WIDTH, TextEncoder, ordinary_talk
 from adpipe.runtimes import load_network
@@ -100,6 +100,7 @@ class MeaningEmbedder:
 
         name = f"talk--{digest(NETWORK.definition, ordinary_talk())[:12]}"
         self._common = np.load(prepared(name, save) / "common.npy")
+        self("a")  # the tokenizer is slow to load
 
     def __call__(self, phrase: str) -> Meaning:
         vector = self._as_if_said(phrase)
@@ -113,17 +114,50 @@ class MeaningEmbedder:
 
 def literal_matches(texts: pa.ChunkedArray, words: Sequence[str]) -> np.ndarray:
     """Each passage's score: the phrase's sureness if it is there, and less for all of its words."""
-    scores, rows = np.zeros(len(texts)), np.arange(len(texts) if words else 0)
-    for word in sorted(set(words), key=len, reverse=True):
-        has_it = pc.match_substring(texts, f" {word} ")
-        texts, rows = texts.filter(has_it), rows[has_it.to_numpy()]
-    if len(rows):
-        lead = pc.find_substring(texts, " |").to_numpy()
-        joined = pc.replace_substring(texts, " |", "")
-        place = pc.find_substring(joined, f" {' '.join(words)} ").to_numpy()
-        is_next = (lead >= 0) & (place >= lead)  # the next passage has it
-        scores[rows] = sureness(words) * np.select([is_next, place < 0], [0, _SCATTERED], 1)
-    return scores
+    if not words:
+        return np.zeros(len(texts))
+    shares = [_literal_shares(chunk, words) for chunk in texts.chunks if len(chunk)]
+    return sureness(words) * np.concatenate([np.zeros(0), *shares])
+
+
+def _literal_shares(texts: pa.LargeStringArray, words: Sequence[str]) -> np.ndarray:
+    """On the bytes of all the texts at once, which is many times as fast as Arrow's own search."""
+    offsets = np.frombuffer(texts.buffers()[1], np.int64)[texts.offset :][: len(texts) + 1]
+    data = np.frombuffer(texts.buffers()[2], np.uint8)[offsets[0] : offsets[-1]]
+
+    def rows(places: np.ndarray) -> np.ndarray:
+        return np.searchsorted(offsets, places + offsets[0], "right") - 1
+
+    @cache
+    def places_of(word: str) -> np.ndarray:
+        pattern = f" {word} ".encode()
+        size, room = len(pattern), max(len(data) - len(pattern) + 1, 0)
+        may_begin = np.ones(room, bool)
+        for offset in (0, 1, size - 2, size - 1):
+            may_begin &= data[offset : offset + room] == pattern[offset]
+        places = np.flatnonzero(may_begin)
+        for offset, byte in enumerate(pattern[2:-2], 2):
+            places = places[data[places + offset] == byte]
+        return places
+
+    has_all = np.ones(len(texts), bool)
+    for word in sorted(dict.fromkeys(words), key=len, reverse=True):
+        has_all &= np.bincount(rows(places_of(word)), minlength=len(texts)) > 0
+        if not has_all.any():
+            return np.zeros(len(texts))
+    starts = places_of(words[0])
+    at = starts + len(words[0].encode()) + 2
+    for word in words[1:]:
+        at += 2 * (data.take(at, mode="clip") == ord("|"))
+        for byte in f"{word} ".encode():
+            goes_on = data.take(at, mode="clip") == byte
+            starts, at = starts[goes_on], at[goes_on] + 1
+    leads, bars = np.full(len(texts), len(data)), np.flatnonzero(data == ord("|"))
+    leads[rows(bars)] = bars
+    shares, owners = _SCATTERED * has_all, rows(starts)
+    shares[owners] = 0  # if it begins in the lead, the next passage has it
+    shares[owners[starts < leads[owners]]] = 1
+    return shares
 
 
 def sureness(words: Sequence[str]) -> float:
