@@ -2,7 +2,9 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,9 @@ from adpipe.store.formats import digest
 sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
 
 import openvino as ov  # noqa: E402
+
+# Its cache sets the locale to "C" and back. Two threads doing so at once leave it there.
+_ONE_AT_A_TIME = Lock()
 
 
 class OpenVinoRuntime:
@@ -32,7 +37,8 @@ class OpenVinoRuntime:
         if precompiled:  # for this processor alone
             kind = digest(core.get_property("CPU", "FULL_DEVICE_NAME"), ov.get_version())
             config["CACHE_DIR"] = str(cache_folder() / f"compiled--{kind}")
-        self._model = core.compile_model(model, "CPU", {**config, "ENABLE_CPU_PINNING": False})
+        with _ONE_AT_A_TIME if precompiled else nullcontext():
+            self._model = core.compile_model(model, "CPU", {**config, "ENABLE_CPU_PINNING": False})
         self._queue = ov.AsyncInferQueue(self._model, threads)
         self._queue.set_callback(_collect)
 

@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from adpipe.errors import AdpipeError, Damaged, InputError, LostObject
+from adpipe.errors import AdpipeError, Damaged, InputError, LostObject, StorageError
 from adpipe.releases import __version__
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.formats import read_document, write_document
@@ -71,7 +71,7 @@ class FeatureStore:
         write_document(self.marker, {"made_by": __version__})
 
     def is_of_first_release(self) -> bool:
-        with suppress(Damaged):
+        with suppress(Damaged, StorageError):  # whatever uses the store next names its fault
             return read_document(self.marker) == {}
         return False
 

@@ -58,7 +58,7 @@ def test_advertisers_lead_to_their_ads(page, tmp_path):
     expect(page.locator(".promotion.now mark")).to_have_text("Acme")
     page.keyboard.press("n")
     expect(page.locator(".evidence")).to_have_text(
-        "The whole video · Commercial · evidence: logo, picture"
+        ["The whole video · Commercial · evidence: logo, picture"]
     )
 
 

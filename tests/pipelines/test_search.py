@@ -1,5 +1,6 @@
 """Search and repeats through the commands, with the real networks."""
 
+import locale
 import shutil
 
 import cv2
@@ -103,6 +104,12 @@ def test_results_are_ranked_brief_and_from_different_scenes(made, opened, run_js
     assert [r["score"] for r in results] == sorted((r["score"] for r in results), reverse=True)
     assert all(0 < r["end_s"] - r["start_s"] <= 30 for r in results)
     assert sum(r["matched"] == "picture" for r in results) == len(opened.table("segments"))
+
+
+def test_loading_the_networks_leaves_the_locale_alone(made):
+    before = locale.setlocale(locale.LC_ALL)
+    assert adpipe.Tables(made / "tables").search("ferry")
+    assert locale.setlocale(locale.LC_ALL) == before
 
 
 def test_a_picture_or_a_moment_finds_the_same_shot(opened, tmp_path):
