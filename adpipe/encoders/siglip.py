@@ -107,7 +107,7 @@ def embedding_feature(
 
 def embed_picture(picture: np.ndarray, device: Device) -> np.ndarray:
     """Of one uint8 RGB picture of SQUARE_VIEW's size."""
-    return _embed(load_network(SIGLIP, device, precompiled=True), [picture])[0]
+    return _embed(load_network(SIGLIP, device), [picture])[0]
 
 
 def _middles(chunk: ShotChunk) -> FeatureRows:

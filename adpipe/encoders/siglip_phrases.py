@@ -71,7 +71,7 @@ TOWER = Network(
 
 def quick_embedder(device: Device) -> Callable[[Sequence[str]], np.ndarray]:
     """As `embed_phrases`, but it keeps nothing."""
-    run = load_network(TOWER, device, precompiled=True)
+    run = load_network(TOWER, device)
     return lambda phrases: run(_tokens(phrases))
 
 

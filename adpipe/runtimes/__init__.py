@@ -15,8 +15,7 @@ def prepare_network(network: Network, device: Device) -> None:
         _int8_folder(network)
 
 
-def load_network(network: Network, device: Device, precompiled: bool = False) -> Runtime:
-    """`precompiled` keeps a second copy on disk, which loads several times as fast."""
+def load_network(network: Network, device: Device) -> Runtime:
     if device.kind == "cuda":
         from adpipe.runtimes.on_cuda import TorchRuntime
 
@@ -24,7 +23,7 @@ def load_network(network: Network, device: Device, precompiled: bool = False) ->
     from adpipe.runtimes.on_cpu import OpenVinoRuntime
 
     model = _int8_folder(network) / "model.xml"
-    return OpenVinoRuntime(model, device.threads, network.dynamic, precompiled)
+    return OpenVinoRuntime(model, device.threads, network.dynamic)
 
 
 def _int8_folder(network: Network) -> Path:

@@ -1,24 +1,42 @@
 """Inference on a CPU."""
 
 import sys
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from threading import Lock
 from typing import Any
 
 import numpy as np
 
+from adpipe.errors import StorageError
 from adpipe.runtimes.weights import cache_folder
 from adpipe.store.formats import digest
+from adpipe.store.location import Location
 
 # OpenVINO imports its telemetry package if it can, and that writes an id under the user's home.
 sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
 
 import openvino as ov  # noqa: E402
 
-# Its cache sets the locale to "C" and back. Two threads doing so at once leave it there.
-_ONE_AT_A_TIME = Lock()
+
+def compile_model(model: Path, config: Mapping[str, Any]) -> ov.CompiledModel:
+    """Keeps the result on disk, and maps it next time: twice as quick, and shared by processes.
+
+    OpenVINO's own cache changes the process's locale as it loads, which no thread may do.
+    """
+    core, config = ov.Core(), {**config, "ENABLE_CPU_PINNING": False}
+    made_for = core.get_property("CPU", "FULL_DEVICE_NAME"), ov.get_version(), config
+    key = digest(str(model), model.stat().st_mtime_ns, *made_for)
+    kept = cache_folder() / "compiled" / f"{model.parent.name}--{key}"
+    with suppress(OSError, ValueError, RuntimeError):  # absent, or damaged
+        mapped = ov.Tensor(np.memmap(kept, np.uint8, "c"), shared_memory=True)
+        compiled = core.import_model(mapped, "CPU", config)
+        compiled.mapped = mapped  # it uses these bytes without owning them
+        return compiled
+    compiled = core.compile_model(model, "CPU", config)
+    with suppress(OSError, StorageError):  # a cache may be read-only
+        Location.of(kept).write(compiled.export_model().getvalue())
+    return compiled
 
 
 class OpenVinoRuntime:
@@ -27,18 +45,11 @@ class OpenVinoRuntime:
     On a CPU that is as fast as batching, and a result never depends on its neighbours.
     """
 
-    def __init__(
-        self, model: Path, threads: int, dynamic: bool = False, precompiled: bool = False
-    ) -> None:
-        core = ov.Core()
+    def __init__(self, model: Path, threads: int, dynamic: bool = False) -> None:
         config: dict[str, Any] = {"INFERENCE_NUM_THREADS": threads, "NUM_STREAMS": threads}
         if dynamic:
             config |= {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": 256}
-        if precompiled:  # for this processor alone
-            kind = digest(core.get_property("CPU", "FULL_DEVICE_NAME"), ov.get_version())
-            config["CACHE_DIR"] = str(cache_folder() / f"compiled--{kind}")
-        with _ONE_AT_A_TIME if precompiled else nullcontext():
-            self._model = core.compile_model(model, "CPU", {**config, "ENABLE_CPU_PINNING": False})
+        self._model = compile_model(model, config)
         self._queue = ov.AsyncInferQueue(self._model, threads)
         self._queue.set_callback(_collect)
 

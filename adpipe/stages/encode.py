@@ -1,34 +1,20 @@
 """Encodes parcels into the store, and hands on each video whose features are then complete."""
 
-import threading
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from adpipe.encoders import get_feature
 from adpipe.media.chunks import Chunk
 from adpipe.releases import __version__
 from adpipe.runtimes.network import Device
-from adpipe.runtimes.weights import loading
 from adpipe.settings import Settings
 from adpipe.stages.keys import keys_of, missing
+from adpipe.stages.loading import loaded
 from adpipe.stages.records import Encoded, EncodedBatch, Failure, Parcel, Stopwatch, attempt
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.features import FeatureRef, Part
-
-T = TypeVar("T")
-
-_slots = threading.local()  # a runtime serves one thread at a time
-
-
-def loaded(slot: str, key: Hashable, load: Callable[[], T]) -> T:
-    """Lets a worker, or a program's loop, load each network once. Another key takes the slot."""
-    held = vars(_slots)
-    if slot not in held or held[slot][0] != key:
-        with loading(slot):
-            held[slot] = key, load()
-    return held[slot][1]
 
 
 class Encode:

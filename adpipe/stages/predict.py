@@ -6,8 +6,8 @@ from typing import Any
 from adpipe.encoders.probe import FACTS
 from adpipe.runtimes.network import Device
 from adpipe.settings import Settings
-from adpipe.stages.encode import loaded
 from adpipe.stages.keys import Prediction, Sources, keys_of
+from adpipe.stages.loading import loaded
 from adpipe.stages.records import Encoded, EncodedBatch, Outcome, Report, TaskResult, attempt
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.features import FeatureRef

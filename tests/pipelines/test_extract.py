@@ -99,7 +99,7 @@ def test_a_network_that_cannot_load_stops_the_run_and_fails_no_video(
         raise RuntimeError("Exception from core.cpp:\nunsupported instruction set")
 
     monkeypatch.setattr("adpipe.encoders.shots.load_network", refuse)
-    monkeypatch.setattr("adpipe.stages.encode._slots", threading.local())
+    monkeypatch.setattr("adpipe.stages.loading._slots", threading.local())
     result = run_adpipe("extract", catalog, "--store", tmp_path / "store", "--features", "dino")
     assert result.exit_code == 1
     assert "cannot load dino: RuntimeError: Exception from core.cpp: unsupported" in result.stderr

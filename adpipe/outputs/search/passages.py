@@ -93,7 +93,7 @@ class Meaning(NamedTuple):
 
 class MeaningEmbedder:
     def __init__(self, device: Device) -> None:
-        self._encode = TextEncoder(load_network(NETWORK, device, precompiled=True))
+        self._encode = TextEncoder(load_network(NETWORK, device))
 
         def save(folder: Path) -> None:
             np.save(folder / "common.npy", self._as_if_said(ordinary_talk()))

@@ -1,0 +1,35 @@
+import gc
+
+import numpy as np
+import pytest
+
+from adpipe.runtimes.on_cpu import OpenVinoRuntime, ov
+
+
+def save_product(path, weights):
+    inputs = ov.opset13.parameter([1, len(weights)], np.float32)
+    model = ov.Model([ov.opset13.matmul(inputs, weights, False, False)], [inputs])
+    ov.save_model(model, path, compress_to_fp16=False)
+
+
+def test_a_compiled_network_is_kept_and_is_made_again_if_damaged_or_outdated(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    path, weights = tmp_path / "model.xml", np.diag(np.arange(64, dtype=np.float32))
+
+    def product():
+        run = OpenVinoRuntime(path, 1)
+        gc.collect()
+        return run(np.ones((1, 64), np.float32))[0]
+
+    save_product(path, weights)
+    assert product() == pytest.approx(range(64))
+    (kept,) = (tmp_path / "adpipe/compiled").iterdir()
+    whole, written = kept.read_bytes(), kept.stat().st_mtime_ns
+    assert product() == pytest.approx(range(64))
+    assert kept.stat().st_mtime_ns == written
+    for damaged in (b"", whole[: len(whole) // 2]):
+        kept.write_bytes(damaged)
+        assert product() == pytest.approx(range(64))
+        assert kept.stat().st_size > len(damaged)
+    save_product(path, 2 * weights)
+    assert product() == pytest.approx(range(0, 128, 2))
