@@ -92,7 +92,7 @@ class Advertising:
                 odds = _INTRODUCED if (ad.start_s, ad.end_s) in self._introduced else odds
             else:
                 odds = 1.0 if ad.code or ad.url else _NAMELESS
-            if ad.end_s - ad.start_s < _BRIEF_S and not (ad.code or ad.url):
+            if ad.length_s < _BRIEF_S and not (ad.code or ad.url):
                 odds *= self._length_doubt
             score = max(odds * ad.score / (odds * ad.score + 1 - ad.score), LOWEST_SCORE)
             weighed[at] = replace(ad, score=score, selected=ad.selected and score >= threshold)

@@ -70,7 +70,7 @@ def with_airings(
     """A video is one ad only if one airing fills it, however short it is."""
     if not airings:
         return list(ads)
-    is_whole = _length_s(airings[0]) > _NEARLY_ALL * duration_s
+    is_whole = airings[0].length_s > _NEARLY_ALL * duration_s
 
     def less_its_airings(ad: Promotion) -> Promotion:
         """What is left of two ads that were taken for one is not for the one that is known."""
@@ -83,9 +83,9 @@ def with_airings(
 
 def _judged(video: Row, span: Promotion, ads: Sequence[Promotion], is_alone: bool) -> _Airing:
     own = max(meeting(span, ads), key=lambda ad: _shared_s(ad, span), default=None)
-    own = own if own and 2 * _shared_s(own, span) >= _length_s(span) else None
+    own = own if own and 2 * _shared_s(own, span) >= span.length_s else None
     is_file = own is not None and _fills(own, video)
-    if own and _shared_s(own, span) < _MOST * _length_s(own):
+    if own and _shared_s(own, span) < _MOST * own.length_s:
         trust = _Trust.HOLDER if is_file and is_alone else _Trust.NONE
     elif video["sponsors_review_key"]:
         trust = _Trust.REVIEWED
@@ -107,24 +107,24 @@ def _source(clip: Sequence[_Airing]) -> _Airing | None:
     heard = (a for a in clip if a.trust != _Trust.HOLDER or trust == _Trust.HOLDER)
     said = [(ad.brand, airing) for airing in heard if (ad := airing.says)]
     votes = Counter(brand for brand, _ in said)
-    return max(said, key=lambda s: (bool(s[0]), s[1].trust, votes[s[0]], _length_s(s[1].span)))[1]
+    return max(said, key=lambda s: (bool(s[0]), s[1].trust, votes[s[0]], s[1].span.length_s))[1]
 
 
 def _aired(airing: _Airing, source: _Airing) -> Promotion | None:
     """Offers differ from airing to airing, and a cut-down may leave them out."""
     video, span, own, trust, is_alone = airing
     known = source.own
-    if not known or _length_s(span) < _SHORTEST_S or (airing is source and trust > _Trust.FOUND):
+    if not known or span.length_s < _SHORTEST_S or (airing is source and trust > _Trust.FOUND):
         return None
-    is_uncut = _length_s(span) > _NEARLY_ALL * _length_s(known)
+    is_uncut = span.length_s > _NEARLY_ALL * known.length_s
     if own and _fills(own, video):
-        is_other = own.brand != known.brand and (own.brand or _length_s(own) > _SURELY_ONE_AD_S)
+        is_other = own.brand != known.brand and (own.brand or own.length_s > _SURELY_ONE_AD_S)
         is_a_break = trust < _Trust.FILE and is_uncut and (is_other or not is_alone)
         if not (is_a_break and source.trust >= _Trust.FILE):
             if not is_alone or (trust < _Trust.FILE and own.brand != known.brand):
                 return None
             span = replace(span, start_s=own.start_s, end_s=own.end_s)
-    is_same = own and _shared_s(own, span) >= _MOST * _length_s(own)
+    is_same = own and _shared_s(own, span) >= _MOST * own.length_s
     own = own if own and is_same else Promotion(0, 0, score=0)
     named = known if known.brand else own
     return replace(
@@ -141,12 +141,8 @@ def _aired(airing: _Airing, source: _Airing) -> Promotion | None:
 
 
 def _fills(ad: Promotion, video: Row) -> bool:
-    return ad.form == "commercial" and _length_s(ad) > _NEARLY_ALL * video["duration_s"]
+    return ad.form == "commercial" and ad.length_s > _NEARLY_ALL * video["duration_s"]
 
 
 def _shared_s(ad: Promotion, other: Promotion) -> float:
     return min(ad.end_s, other.end_s) - max(ad.start_s, other.start_s)
-
-
-def _length_s(ad: Promotion) -> float:
-    return ad.end_s - ad.start_s

@@ -27,8 +27,9 @@ _FACTS = [column.name for column in fields(Promotion) if column.name != "text"]
 
 
 def linked(catalog: Linking, brands: Brands) -> Iterator[tuple[str, dict[str, Columns]]]:
-    notes = _lost_notes(catalog) | catalog.overlay
-    listed, advertised = _names(catalog, "brands"), _names(catalog, "promotions")
+    promotions = catalog.read("promotions", ["video_id", *_FACTS])
+    notes = _lost_notes(catalog, promotions) | catalog.overlay
+    listed, advertised = _names(catalog.read("brands", ["video_id", "brand"])), _names(promotions)
     own_names = {video_id: listed[video_id] | advertised[video_id] for video_id in catalog.videos}
     own_names |= {
         video_id: {*note["listed"], *filter(None, (ad["brand"] for ad in note["ads"]))}
@@ -39,7 +40,7 @@ def linked(catalog: Linking, brands: Brands) -> Iterator[tuple[str, dict[str, Co
     involved = {video_id for video_id, names in own_names.items() if names & spelling.keys()}
     involved |= catalog.videos.keys() & {*notes, *repeats["video_id"].unique().to_pylist()}
 
-    published = _ads(catalog, involved)
+    published = _ads(promotions, involved)
     reviewed = {
         video_id for video_id in involved if catalog.videos[video_id]["sponsors_review_key"]
     }
@@ -77,9 +78,9 @@ def _note(listed: Iterable[str], ads: Iterable[Row]) -> dict[str, Any]:
     return {"listed": sorted(listed), "ads": [{name: ad[name] for name in _FACTS} for ad in ads]}
 
 
-def _lost_notes(catalog: Linking) -> dict[str, Any]:
+def _lost_notes(catalog: Linking, ads: pa.Table) -> dict[str, Any]:
     """Rows that an airing has changed say so, and the store still has the video's own."""
-    ads, notes = catalog.read("promotions", ["video_id", "evidence"]), {}
+    notes = {}
     evidence = ads["evidence"].combine_chunks()
     rows = evidence.value_parent_indices().filter(pc.equal(evidence.flatten(), "repeat"))
     for video_id in set(ads["video_id"].take(rows).to_pylist()) - catalog.overlay.keys():
@@ -114,17 +115,16 @@ def _spellings(names: Mapping[str, set[str]], brands: Brands) -> dict[Any, str]:
     return {name: usual[keys[name]] for name in uses.keys() - known if usual[keys[name]] != name}
 
 
-def _names(catalog: Linking, table: str) -> dict[str, set[str]]:
+def _names(table: pa.Table) -> dict[str, set[str]]:
     found: dict[str, set[str]] = defaultdict(set)
-    named = catalog.read(table, ["video_id", "brand"]).drop_null()
+    named = table.select(["video_id", "brand"]).drop_null()
     for row in named.group_by(["video_id", "brand"]).aggregate([]).to_pylist():
         found[row["video_id"]].add(row["brand"])
     return found
 
 
-def _ads(catalog: Linking, video_ids: set[str]) -> dict[str, list[Promotion]]:
+def _ads(table: pa.Table, video_ids: set[str]) -> dict[str, list[Promotion]]:
     """Without their text."""
-    table = catalog.read("promotions", ["video_id", *_FACTS])
     ads: dict[str, list[Promotion]] = {video_id: [] for video_id in video_ids}
     for row in table.filter(
         pc.is_in(table["video_id"], pa.array(video_ids, pa.string()))

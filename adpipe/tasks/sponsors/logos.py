@@ -197,7 +197,8 @@ class Logos:
         if new := [name for name in self._listed if name not in rows]:
             rows |= zip(new, embed_brands(new), strict=True)
         embeddings = np.array(list(rows.values()), np.float32)
-        return list(rows), embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True)
+        embeddings /= np.sqrt(np.einsum("ij,ij->i", embeddings, embeddings))[:, None]  # no copies
+        return list(rows), embeddings
 
 
 def pictures_of(features: Mapping[str, FeatureRows]) -> FeatureRows:

@@ -31,7 +31,7 @@ def reconciled(
     chosen = sorted(spots + pieces, key=by_start)
     commercials = [ad for ad in chosen if ad.form == "commercial"]
     may_be_one = len(commercials) == 1 or (spots and duration_s <= _ONE_AD_S)
-    if may_be_one and sum(map(_length_s, commercials)) > _NEARLY_ALL * duration_s:
+    if may_be_one and sum(ad.length_s for ad in commercials) > _NEARLY_ALL * duration_s:
         return [_whole(commercials, duration_s)]
     doubted = [ad for ad in heard if not ad.selected and _share(ad, spots) < 0.5]
     doubted += [ad for ad in seen if not ad.selected and _share(ad, chosen) < 0.5]
@@ -44,14 +44,10 @@ def meeting(ad: Promotion, others: Sequence[Promotion]) -> Sequence[Promotion]:
     return others[first : bisect_left(others, ad.end_s, key=by_start)]
 
 
-def _length_s(ad: Promotion) -> float:
-    return ad.end_s - ad.start_s
-
-
 def _share(ad: Promotion, others: Sequence[Promotion]) -> float:
     """Of the ad, that the others cover."""
     common_s = (min(ad.end_s, o.end_s) - max(ad.start_s, o.start_s) for o in meeting(ad, others))
-    return sum(common_s) / _length_s(ad)
+    return sum(common_s) / ad.length_s
 
 
 def _outside(ad: Promotion, spots: Sequence[Promotion]) -> Iterator[Promotion]:
@@ -60,17 +56,17 @@ def _outside(ad: Promotion, spots: Sequence[Promotion]) -> Iterator[Promotion]:
     starts_s = [ad.start_s, *(spot.end_s for spot in inside)]
     ends_s = [*(spot.start_s for spot in inside), ad.end_s]
     for start_s, end_s in zip(starts_s, ends_s, strict=True):
-        if not inside or end_s - start_s >= min(MENTION_S, _length_s(ad) / 2):
+        if not inside or end_s - start_s >= min(MENTION_S, ad.length_s / 2):
             yield replace(ad, start_s=start_s, end_s=end_s)
 
 
 def _with_form(ad: Promotion) -> Promotion:
-    is_short = ad.form == "read" and _length_s(ad) < MENTION_S
+    is_short = ad.form == "read" and ad.length_s < MENTION_S
     return replace(ad, form="mention") if is_short else ad
 
 
 def _whole(parts: Sequence[Promotion], duration_s: float) -> Promotion:
-    score = fmean([ad.score for ad in parts], list(map(_length_s, parts)))
+    score = fmean([ad.score for ad in parts], [ad.length_s for ad in parts])
     evidence = [kind for kind in EVIDENCE if any(kind in ad.evidence for ad in parts)]
-    longest = max(parts, key=_length_s)
+    longest = max(parts, key=attrgetter("length_s"))
     return replace(longest, start_s=0.0, end_s=duration_s, score=score, evidence=evidence)

@@ -23,6 +23,10 @@ class Promotion:
     selected: bool = True
     evidence: list[str] = field(default_factory=list)
 
+    @property
+    def length_s(self) -> float:
+        return self.end_s - self.start_s
+
 
 @dataclass(frozen=True, slots=True)
 class Sponsor:

@@ -82,10 +82,15 @@ def is_punctuated(tokens: Sequence[Token]) -> bool:
     return sum(token.after_pause for token in tokens) > len(tokens) / 40
 
 
+@lru_cache(maxsize=1 << 15)
 def letters_of(name: str) -> str:
+    if name.isascii():  # as most of the gazetteer is, which every run starts by spelling
+        lows = (text.replace("'", "") for text in _TOKEN.findall(name.lower()))
+        return "".join([_SPOKEN.get(low, low) for low in lows])
     return "".join(part[2] for word in name.split() for part in _parts(word)[0])
 
 
+@lru_cache(maxsize=1 << 15)
 def sound_of(letters: str) -> str:
     return _DOUBLED.sub(lambda run: run[1], _SPELLING.sub(lambda m: _ALIKE[m[0]], letters))
 
