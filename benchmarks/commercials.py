@@ -7,7 +7,6 @@ together. They and their features are kept in DIR, so a second run is quick. Har
 several kinds, are spliced from the held-out videos' features.
 """
 
-import subprocess
 from collections import Counter, defaultdict
 from pathlib import Path
 
@@ -19,6 +18,7 @@ from adpipe.tasks.sponsors.overlaps import reconciled
 from adpipe.tasks.sponsors.rows import Promotion
 from benchmarks.broadcast_editor import Editor, Habits, Stock
 from benchmarks.broadcasts import PROGRAMME_STARTS_S, features_in, joined
+from benchmarks.splicing import splice
 from benchmarks.train_commercials import fit, run
 
 # Each fold holds out two programmes, and every fourth ad.
@@ -77,25 +77,9 @@ def edit_broadcast(programme, ads, number):
 
 
 def render(parts, paths, audible, video):
-    fit = (
-        f"scale=iw*sar:ih,scale={WIDTH}:{HEIGHT}:force_original_aspect_ratio=decrease"
-        f":force_divisible_by=2,pad={WIDTH}:{HEIGHT}:-1:-1,setsar=1"
-    )
-    inputs, graph = [], []
-    for n, (name, start_s, frames) in enumerate(parts):
-        inputs += ["-ss", f"{start_s:.3f}"] if name else ["-f", "lavfi"]
-        inputs += ["-threads", "1", "-t", f"{frames / FPS + 1}", "-i", paths.get(name, "color")]
-        exact = f"tpad=stop={FPS}:stop_mode=clone,trim=end_frame={frames},setpts=N/{FPS}/TB"
-        graph.append(f"[{n}:v]fps={FPS},{exact},{fit}[v{n}]")
-        sound = f"[{n}:a]aresample=32000,apad" if name in audible else "anullsrc=r=32000"
-        graph.append(f"{sound},aformat=cl=mono,atrim=0:{frames / FPS},asetpts=N/SR/TB[a{n}]")
-    pairs = "".join(f"[v{n}][a{n}]" for n in range(len(parts)))
-    graph.append(f"{pairs}concat={len(parts)}:a=1")
-    unfinished = video.with_name(f".{video.name}")
-    output = ["-r", str(FPS), "-pix_fmt", "yuv420p", "-preset", "ultrafast", unfinished]
-    command = ["ffmpeg", "-v", "error", "-y", *inputs, "-filter_complex", ";".join(graph), *output]
-    subprocess.run(command, check=True)
-    unfinished.rename(video)
+    pieces = [(paths.get(name), start_s, frames) for name, start_s, frames in parts]
+    files = {paths[name] for name in audible}
+    splice(pieces, video, (WIDTH, HEIGHT), FPS, ["-preset", "ultrafast"], files)
 
 
 def make_broadcasts(data, work, ads, programmes):

@@ -8,7 +8,6 @@ formats. Each programme is in two broadcasts, so there are look-alikes.
 """
 
 import json
-import subprocess
 from collections import Counter, defaultdict
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +17,7 @@ import numpy as np
 
 import adpipe
 from benchmarks.measure import print_table
+from benchmarks.splicing import splice
 from benchmarks.train_commercials import run
 
 # Width, height, frames a second, x264's quality.
@@ -53,24 +53,10 @@ def cut_down(file, rng):
 
 
 def render(pieces, number, video):
-    width, height, fps, quality = FORMATS[number % len(FORMATS)]
-    fit = (
-        f"scale=iw*sar:ih,scale={width}:{height}:force_original_aspect_ratio=decrease"
-        f":force_divisible_by=2,pad={width}:{height}:-1:-1,setsar=1"
-    )
-    inputs, graph = [], []
-    for n, (file, start_s, piece_s) in enumerate(pieces):
-        inputs += ["-ss", f"{start_s:.3f}"] if file else ["-f", "lavfi"]
-        inputs += ["-threads", "1", "-t", f"{piece_s + 1}", "-i", file or "color"]
-        frames = f"tpad=stop={fps}:stop_mode=clone,trim=end_frame={round(piece_s * fps)}"
-        graph.append(f"[{n}:v]fps={fps},{frames},setpts=N/{fps}/TB,{fit}[v{n}]")
-    joined = "".join(f"[v{n}]" for n in range(len(pieces))) + f"concat={len(pieces)}"
-    graph.append(f"{joined},{LOGO}" if number % 3 else joined)
-    unfinished = video.with_name(f".{video.name}")
-    coding = ["-an", "-r", str(fps), "-pix_fmt", "yuv420p", "-crf", str(quality)]
-    command = ["ffmpeg", "-v", "error", "-y", *inputs, "-filter_complex", ";".join(graph), *coding]
-    subprocess.run([*command, "-preset", "superfast", unfinished], check=True)
-    unfinished.rename(video)
+    *size, fps, quality = FORMATS[number % len(FORMATS)]
+    pieces = [(file, start_s, round(piece_s * fps)) for file, start_s, piece_s in pieces]
+    coding = ["-crf", str(quality), "-preset", "superfast"]
+    splice(pieces, video, size, fps, coding, overlay=LOGO if number % 3 else None)
 
 
 def make_catalog(data, folder, seed):

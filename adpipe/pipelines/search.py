@@ -4,7 +4,7 @@ import io
 import sys
 import tempfile
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any
 
@@ -19,7 +19,8 @@ from adpipe.models.scenes.matching import embed_queries
 from adpipe.outputs.search import Moment, Phrase, Ranker
 from adpipe.outputs.search.passages import MeaningEmbedder
 from adpipe.runners.machine import usable_cores
-from adpipe.runtimes.network import Device
+from adpipe.runtimes import load_network
+from adpipe.runtimes.network import Device, Runtime
 from adpipe.settings import Settings
 from adpipe.stages.indexing import COLUMNS, Indexes, Reader
 from adpipe.store.location import Location
@@ -40,7 +41,7 @@ class Search:
     def __init__(self, tables: Tables) -> None:
         self._tables, self._device = tables, Device("cpu", usable_cores())
         self._opened: tuple[object, Ranker] | None = None
-        self._networks: dict[Callable[[Device], Any], Future[Any]] = {}
+        self._networks: dict[Callable[[Device], Any], Any] = {}
 
     def __call__(
         self, phrase: str | None, image: Location | None, like: str | None, limit: int
@@ -65,7 +66,8 @@ class Search:
         picture, ranker = _picture(image), self._ranker()
         if not ranker.pictures.is_live.any():
             raise InputError(f"{self._tables.root}: these tables have no pictures to search")
-        return ranker.by_picture(siglip.embed_picture(picture, self._device), limit)
+        [vector] = self._network(_picture_tower)([picture])
+        return ranker.by_picture(vector / np.linalg.norm(vector), limit)
 
     def embeddings(self) -> pa.Table:
         index, batches = self._ranker().pictures, []
@@ -84,10 +86,14 @@ class Search:
         if not 0 < len(text) <= LONGEST_PHRASE:
             raise InputError(f"a phrase must have from 1 to {LONGEST_PHRASE:,} characters")
         with ThreadPoolExecutor(len(_EMBEDDERS)) as pool:  # they load while the indexes open
-            for name, load in _EMBEDDERS.items():
-                if load not in self._networks and has_vectors(self._tables.index_folder / name):
-                    self._networks[load] = pool.submit(load, self._device)
+            loading = [
+                pool.submit(self._network, load)
+                for name, load in _EMBEDDERS.items()
+                if load not in self._networks and has_vectors(self._tables.index_folder / name)
+            ]
             ranker, pictured, said = self._ranker(), None, None
+        for network in loading:
+            network.result()
         if ranker.pictures.is_live.any():
             pictured = embed_queries([text], self._network(quick_embedder))
         if ranker.words.is_live.any():
@@ -96,11 +102,9 @@ class Search:
 
     def _network(self, load: Callable[[Device], Any]) -> Any:
         """One that failed to load is tried again by the next question."""
-        loading = self._networks.pop(load, None) or Future()
-        if not loading.done():
-            loading.set_result(load(self._device))
-        network, self._networks[load] = loading.result(), loading
-        return network
+        if load not in self._networks:
+            self._networks[load] = load(self._device)
+        return self._networks[load]
 
     def _ranker(self) -> Ranker:
         state = (self._tables.root / "videos").files(), self._tables.completion_marker.stat()
@@ -110,8 +114,8 @@ class Search:
 
     def _open(self) -> Ranker:
         """Adds to the indexes what they lack: in the tables if it may, or else for itself."""
-        tables, marker = self._tables, self._tables.require_whole()
-        videos = {row["video_id"]: row for row in tables.read("videos", COLUMNS).to_pylist()}
+        tables, marker = self._tables, self._tables.require()
+        videos = {row["video_id"]: row for row in tables.whole_videos(COLUMNS).to_pylist()}
         indexes = Indexes.open([tables.index_folder], videos)
         if lacking := {video_id for index in indexes for video_id in index.lacking()}:
             store = tables.store(marker)
@@ -129,6 +133,10 @@ class Search:
     @cached_property
     def _scratch(self) -> tempfile.TemporaryDirectory[str]:
         return tempfile.TemporaryDirectory(prefix="adpipe-")
+
+
+def _picture_tower(device: Device) -> Runtime:
+    return load_network(siglip.SIGLIP, device)
 
 
 def _moment(like: str) -> tuple[str, float]:

@@ -5,7 +5,7 @@ TABLES/_index/words/         a row a passage, said or on screen
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache, partial
@@ -90,34 +90,29 @@ class Reader:
 
     def completed(self, indexes: Indexes, listed: Mapping[str, Entry] | None = None) -> Indexes:
         pictures, words = indexes
+        # In the order that `repeats` takes them, a first link can pass over the later segments.
+        ids = sorted(pictures.lacking(listed or ()), key=lambda v: shortest_first(self._videos[v]))
+        shots = self._entries(pictures, ids, self._shots)
+        passages = self._word_entries(words, words.lacking(listed or ()))
+        return Indexes(pictures.with_added(shots), words.with_added(passages))
+
+    def _word_entries(self, index: VectorIndex, video_ids: Iterable[str]) -> Iterator[Indexed]:
+        for shard, group in groupby(sorted(video_ids, key=shard_of), shard_of):
+            ids = list(group)
+            yield from self._entries(index, ids, partial(self._passages, self._lines(shard, ids)))
+
+    def _entries(
+        self, index: VectorIndex, ids: list[str], read: Callable[[str], FeatureRows]
+    ) -> Iterator[Indexed]:
+        def entry(video_id: str) -> Indexed | None:
+            with suppress(LostObject):  # it is computed again, and indexed then
+                rows, is_final = read(video_id), self._sources(video_id)[1]
+                return Indexed(video_id, index.bases[video_id], rows, is_final)
+            return None
+
         with ThreadPoolExecutor(_READERS) as pool:
-
-            def entries(
-                index: VectorIndex, ids: list[str], read: Callable[[str], FeatureRows]
-            ) -> Iterator[Indexed]:
-                def entry(video_id: str) -> Indexed | None:
-                    with suppress(LostObject):  # it is computed again, and indexed then
-                        rows, is_final = read(video_id), self._sources(video_id)[1]
-                        return Indexed(video_id, index.bases[video_id], rows, is_final)
-                    return None
-
-                for first in range(0, len(ids), _READ_AT_ONCE):
-                    yield from filter(None, pool.map(entry, ids[first : first + _READ_AT_ONCE]))
-
-            def of_words() -> Iterator[Indexed]:
-                for shard, group in groupby(
-                    sorted(words.lacking(listed or ()), key=shard_of), shard_of
-                ):
-                    ids = list(group)
-                    lines = self._lines(shard, ids)
-                    yield from entries(words, ids, partial(self._passages, lines))
-
-            # In the order that `repeats` takes them, a first link can pass over the later segments.
-            ids = sorted(
-                pictures.lacking(listed or ()), key=lambda v: shortest_first(self._videos[v])
-            )
-            shots = entries(pictures, ids, self._shots)
-            return Indexes(pictures.with_added(shots), words.with_added(of_words()))
+            for first in range(0, len(ids), _READ_AT_ONCE):
+                yield from filter(None, pool.map(entry, ids[first : first + _READ_AT_ONCE]))
 
     def _shots(self, video_id: str) -> FeatureRows:
         return self._feature(video_id, "siglip")

@@ -174,11 +174,21 @@ class Tables:
 
     def require_whole(self) -> Marker:
         """For readers, who would otherwise take a missing file for one with no rows."""
-        remembered, publishing = self.require(), self.publishing_marker.stat()
-        faults = {} if publishing else self.inspect().faults
-        if faults and not self.publishing_marker.stat():
-            raise Damaged(self.named(faults)[0] + _REMEDY)
+        remembered = self.require()
+        self._found_whole()
         return remembered
+
+    def whole_videos(self, columns: Sequence[str]) -> pa.Table:
+        """Checks as `require_whole` does, which reads `videos` anyway."""
+        parts = [part.select(columns) for part in self._found_whole()]
+        return pa.concat_tables(parts) if parts else self.read("videos", columns)
+
+    def _found_whole(self) -> list[pa.Table]:
+        """The parts of `videos`; none while a run is publishing."""
+        found = Inspection() if self.publishing_marker.stat() else self.inspect()
+        if found.faults and not self.publishing_marker.stat():
+            raise Damaged(self.named(found.faults)[0] + _REMEDY)
+        return [] if found.faults else found.videos
 
     def note_checked(self) -> None:
         """Call when every file is known to be whole, and to have every column."""

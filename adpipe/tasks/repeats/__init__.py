@@ -14,7 +14,7 @@ from adpipe.store.formats import digest
 from adpipe.store.tables import Columns
 from adpipe.tasks.linking import Linking, shortest_first
 from adpipe.tasks.repeats.clips import Airing, find_clips
-from adpipe.tasks.repeats.matching import Match, Matcher, Span
+from adpipe.tasks.repeats.matching import Interval, Match, Matcher
 from adpipe.tasks.task import Inputs, Labeller, Task
 
 
@@ -32,7 +32,7 @@ class RepeatRows:
 
 
 _COLUMNS = [column.name for column in fields(Repeat)]
-_WHOLE: Span = 0.0, MAX_DURATION_S
+_WHOLE: Interval = 0.0, MAX_DURATION_S
 
 
 class Repeats(Task):
@@ -88,7 +88,7 @@ def _all_matches(catalog: Linking, store: FeatureStore) -> tuple[dict[str, list[
     """Matches new videos, and stretches whose origin has gone. Also gives who must wait."""
     index, notes = catalog.pictures, catalog.overlay
     kept: dict[str, list[Match]] = {}
-    unmatched: dict[str, list[Span]] = {}
+    unmatched: dict[str, list[Interval]] = {}
     for video_id, note in notes.items():
         found = [Match(*match) for match in note["matches"]]
         kept[video_id] = [match for match in found if match.origin in notes]
@@ -107,7 +107,7 @@ def _all_matches(catalog: Linking, store: FeatureStore) -> tuple[dict[str, list[
         row = catalog.videos[video_id]
         return FeatureRef(row["content_hash"], "prints", row["prints_key"])
 
-    def copied(video_id: str) -> list[Span]:
+    def copied(video_id: str) -> list[Interval]:
         return [(match.start_s, match.end_s) for match in kept[video_id]]
 
     matcher = Matcher(index, store, prints)

@@ -17,7 +17,7 @@ import numpy as np
 
 from adpipe.media.chunks import MAX_DURATION_S
 from adpipe.tasks.repeats.chaining import LONGEST_AD_S, SHORTEST_S
-from adpipe.tasks.repeats.matching import Match, Span
+from adpipe.tasks.repeats.matching import Interval, Match
 
 _APART_S = 2 * MAX_DURATION_S  # between bases
 _SLACK_S = 0.5  # by which an edge may be out
@@ -43,7 +43,7 @@ class Airing(NamedTuple):
 class _Stretch(NamedTuple):
     start: float
     end: float
-    footage: list[Span]
+    footage: list[Interval]
 
     @property
     def repeated_s(self) -> float:
@@ -56,11 +56,11 @@ class _Shelf:
     def __init__(self) -> None:
         self._by_minute: dict[int, list[tuple[float, float, int]]] = defaultdict(list)
 
-    def add(self, spans: Iterable[Span], owner: int) -> None:
+    def add(self, spans: Iterable[Interval], owner: int) -> None:
         for minute, start, end in _by_minute(spans):
             self._by_minute[minute].append((start, end, owner))
 
-    def shared_s(self, spans: Iterable[Span]) -> dict[int, float]:
+    def shared_s(self, spans: Iterable[Interval]) -> dict[int, float]:
         found: dict[int, float] = defaultdict(float)
         for minute, start, end in _by_minute(spans):
             for other_start, other_end, owner in self._by_minute.get(minute, ()):
@@ -92,9 +92,9 @@ def find_clips(
     return [clip for clip in airings if len(clip) > 1]
 
 
-def _whole_airings(clip: Sequence[_Stretch]) -> list[Span]:
+def _whole_airings(clip: Sequence[_Stretch]) -> list[Interval]:
     """The bits of an ad that a cut-down used are one airing, if they are too brief to stand."""
-    spans: list[Span] = []
+    spans: list[Interval] = []
     was_brief = False
     for start, end, _ in sorted(clip):
         is_brief = end - start < SHORTEST_S
@@ -114,7 +114,7 @@ class _Line:
         self._durations_s = [durations_s[video_id] for video_id in self._ids]
         bases = {video_id: _APART_S * number for number, video_id in enumerate(self._ids)}
         self._copies: list[tuple[float, float, float, float]] = []  # start, end, shift, score
-        spans: list[Span] = []
+        spans: list[Interval] = []
         seams: list[tuple[float, float]] = []
         for video_id in self._ids:
             for match in matches.get(video_id, ()):
@@ -147,7 +147,7 @@ class _Line:
 
     def stretches(self) -> Iterator[_Stretch]:
         """Of repeated footage, parted where one thing ends and another begins."""
-        held: list[Span] = []
+        held: list[Interval] = []
         for start, end in (part for run in self._runs for part in self._parts(*run)):
             if held and not self._continues(held, start, end):
                 yield self._stretch(held)
@@ -169,7 +169,7 @@ class _Line:
         is_shared_end = len(holders) > 1 and number in holders
         return is_shared_end or max(ends.values(), default=0) > 0.8 * length_s
 
-    def note_card(self, footage: Sequence[Span], owner: int) -> None:
+    def note_card(self, footage: Sequence[Interval], owner: int) -> None:
         length_s, (start, end) = sum(b - a for a, b in footage), footage[-1]
         if length_s <= LONGEST_AD_S:
             self._cards.add([(max(start, end - min(_CARD_S, length_s / 2)), end)], owner)
@@ -186,7 +186,7 @@ class _Line:
         first = max(bisect_right(self._starts, start) - 1, 0)
         return self._copies[first : bisect_left(self._starts, end)]
 
-    def _spans(self, start: float, end: float) -> list[Span]:
+    def _spans(self, start: float, end: float) -> list[Interval]:
         pieces = self.footage(start, end)
         return [(a + shift, b + shift) for a, b, shift in pieces if b - a > _SLACK_S / 2]
 
@@ -200,7 +200,7 @@ class _Line:
             self._files.add(footage, number)
             self.note_card(footage, number)
 
-    def _parts(self, start: float, end: float) -> Iterator[Span]:
+    def _parts(self, start: float, end: float) -> Iterator[Interval]:
         """Cut at every seam, of this airing or of any other."""
         cuts = [start]
         for first, last, shift in self.footage(start, end):
@@ -212,7 +212,7 @@ class _Line:
                     cuts.append(at)
         return pairwise([*cuts, end])
 
-    def _continues(self, held: Sequence[Span], start: float, end: float) -> bool:
+    def _continues(self, held: Sequence[Interval], start: float, end: float) -> bool:
         last, number = held[-1][1], _video(start)
         is_short = self._durations_s[number] <= LONGEST_AD_S
         is_parted = start > last + _GAP_S
@@ -252,7 +252,7 @@ class _Line:
         ]
         return max(lengths_s, default=inf) < 0.8 * self._durations_s[file]
 
-    def _has_shown(self, held: Sequence[Span], at: float) -> bool:
+    def _has_shown(self, held: Sequence[Interval], at: float) -> bool:
         seen, recent = self._first_seen(at), max(held[0][0], at - 2 * LONGEST_AD_S)
         return any(a < seen < b for a, b in self._spans(recent, held[-1][1]))
 
@@ -262,13 +262,13 @@ class _Line:
         near = product((left, left - 1, left + 1), (right, right - 1, right + 1))
         return next((self._likeness[key] for key in near if key in self._likeness), 1.0)
 
-    def _sides(self, end: float, start: float) -> Span:
+    def _sides(self, end: float, start: float) -> Interval:
         return self._first_seen(end - _SLACK_S), self._first_seen(start + _SLACK_S)
 
     def _first_seen(self, at: float) -> float:
         return at + self.footage(at, at + 1e-3)[0][2]
 
-    def _stretch(self, parts: Sequence[Span]) -> _Stretch:
+    def _stretch(self, parts: Sequence[Interval]) -> _Stretch:
         footage = [span for run in _joined(parts, 0) for span in self._spans(*run)]
         return _Stretch(parts[0][0], parts[-1][1], footage or list(parts))
 
@@ -285,8 +285,8 @@ def _is_next(before: float, after: float) -> bool:
     return abs(after - before - 2 * _SLACK_S) < _SLACK_S
 
 
-def _joined(spans: Iterable[Span], gap_s: float) -> list[Span]:
-    runs: list[Span] = []
+def _joined(spans: Iterable[Interval], gap_s: float) -> list[Interval]:
+    runs: list[Interval] = []
     for start, end in sorted(spans):
         if runs and start <= runs[-1][1] + gap_s:
             runs[-1] = runs[-1][0], max(end, runs[-1][1])
@@ -295,7 +295,7 @@ def _joined(spans: Iterable[Span], gap_s: float) -> list[Span]:
     return runs
 
 
-def _by_minute(spans: Iterable[Span]) -> Iterator[tuple[int, float, float]]:
+def _by_minute(spans: Iterable[Interval]) -> Iterator[tuple[int, float, float]]:
     for start, end in spans:
         for minute in range(int(start // 60), int(end // 60) + 1):
             yield minute, max(start, 60 * minute), min(end, 60 * minute + 60)

@@ -32,7 +32,7 @@ _COPIED = 0.8  # of a shot
 _SIDE_S = 12.0  # on each side of a seam
 _CACHED_PARTS = 256
 
-Span = tuple[float, float]
+Interval = tuple[float, float]
 
 
 class Match(NamedTuple):
@@ -64,13 +64,13 @@ class Matcher:
         self._part = lru_cache(_CACHED_PARTS)(self._read_part)
         self._footage = lru_cache(_CACHED_PARTS)(self._open_footage)
 
-    def admit(self, video_id: str, copied: Sequence[Span]) -> None:
+    def admit(self, video_id: str, copied: Sequence[Interval]) -> None:
         """Lets later videos match this one, but not where it is itself a copy."""
         rows = self._index.rows_of(video_id)
         self._is_origin[rows] = self._shares(rows, copied) < _COPIED
 
     def matches(
-        self, video_id: str, spans: Sequence[Span], known: Sequence[Match]
+        self, video_id: str, spans: Sequence[Interval], known: Sequence[Match]
     ) -> tuple[list[Match], bool]:
         """The `known` ones and any that shots in `spans` lead to, in order and apart; and whether
         all the prints that it wanted could be read."""
@@ -106,7 +106,7 @@ class Matcher:
                 found.append(self._match(video_id, origin, piece))
         return sorted(found), not lost
 
-    def _shares(self, rows: slice, spans: Sequence[Span]) -> np.ndarray:
+    def _shares(self, rows: slice, spans: Sequence[Interval]) -> np.ndarray:
         """Of each shot, that lie in spans which do not overlap."""
         start_s, end_s = self._index.start_s[rows], self._index.end_s[rows]
         if not spans:
