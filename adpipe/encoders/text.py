@@ -11,12 +11,14 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from adpipe.encoders.feature import Feature
+from adpipe.encoders.text_languages import identifier_folder
 from adpipe.runtimes import load_network, prepare_network
 from adpipe.runtimes.network import Device, Network, Runtime
 from adpipe.runtimes.weights import pretrained
@@ -25,7 +27,7 @@ from adpipe.store.feature_rows import FeatureRows
 
 if TYPE_CHECKING:
     import torch
-    from tokenizers import Tokenizer
+    from sentencepiece import SentencePieceProcessor
 
 MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 LAYERS = 9  # of 12: the last ones blur a window into one meaning, and place edges worse
@@ -33,9 +35,8 @@ WIDTH = 384
 WINDOW = 78  # tokens that the network sees at once
 MARGIN = 7  # of them, at each end, are context only
 WINDOWS_AT_ONCE = 256
-WORDS_AT_ONCE = 4096
 LONGEST_TOKEN_S = 0.4  # a word that lasts longer than this for each token ends in a pause
-START, PAD, END = 0, 1, 2
+START, PAD, END, UNKNOWN = 0, 1, 2, 3
 DEFINITION = {"weights": MODEL, "layers": LAYERS, "window": WINDOW, "revision": 1}
 
 # Marks inside a word ("it's", "shop.com/deal") stay, as do those that are spoken ("%", "$").
@@ -73,18 +74,13 @@ class TextEncoder:
 
 def timed_tokens(transcript: FeatureRows) -> tuple[np.ndarray, np.ndarray]:
     """Each token's id, and the time at which it is said."""
-    ids: list[int] = []
-    word_ids: list[int] = []
-    for first in range(0, len(transcript), WORDS_AT_ONCE):
-        words = [plain(word) for word in transcript.text[first : first + WORDS_AT_ONCE]]
-        encoding = _tokenizer().encode(words, is_pretokenized=True, add_special_tokens=False)
-        ids += encoding.ids
-        word_ids += (first + np.array(encoding.word_ids, int)).tolist()
-    word = np.array(word_ids, int)
+    spelled = {word: _tokens(word) for word in set(transcript.text)}
+    tokens = [spelled[word] for word in transcript.text]
+    word = np.repeat(np.arange(len(tokens)), list(map(len, tokens)))
     counts = np.bincount(word)[word]
     place = np.arange(len(word)) - np.searchsorted(word, word)
     token_s = np.minimum((transcript.end_s - transcript.start_s)[word] / counts, LONGEST_TOKEN_S)
-    return np.array(ids, np.int64), transcript.start_s[word] + (place + 0.5) * token_s
+    return np.fromiter(chain(*tokens), np.int64), transcript.start_s[word] + (place + 0.5) * token_s
 
 
 def token_windows(tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -102,14 +98,17 @@ def token_windows(tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return windows, positions
 
 
-@cache
-def _tokenizer() -> Tokenizer:
-    from tokenizers import Tokenizer
+def _tokens(text: str) -> list[int]:
+    """The network numbers its tokens from one higher than SentencePiece does."""
+    return [piece + 1 if piece else UNKNOWN for piece in _tokenizer().encode(plain(text))]
 
-    tokenizer = Tokenizer.from_file(str(pretrained(MODEL) / "tokenizer.json"))
-    tokenizer.no_truncation()
-    tokenizer.no_padding()
-    return tokenizer
+
+@cache
+def _tokenizer() -> SentencePieceProcessor:
+    """Gives the tokens of the model's tokenizer.json, in a fifth of its memory."""
+    from sentencepiece import SentencePieceProcessor
+
+    return SentencePieceProcessor(str(pretrained(MODEL) / "sentencepiece.bpe.model"))
 
 
 def _build() -> torch.nn.Module:
@@ -145,23 +144,28 @@ def ordinary_talk() -> str:
 
 def _samples() -> list[tuple[np.ndarray, ...]]:
     """The last window is short, so padding is seen."""
-    tokens = np.array(_tokenizer().encode(plain(ordinary_talk()), add_special_tokens=False).ids)
+    tokens = np.array(_tokens(ordinary_talk()))
     windows = np.concatenate([token_windows(tokens)[0], token_windows(tokens[:20])[0]])
     return [(window[None],) for window in windows]
 
 
-NETWORK = Network("text", DEFINITION, _build, _samples, transformer=True)
+NETWORK = Network("minilm", DEFINITION, _build, _samples, transformer=True)
 
 
 def feature(settings: Settings) -> Feature:
     def prepare(device: Device) -> None:
         pretrained(MODEL)
+        identifier_folder()
         prepare_network(NETWORK, device)
+
+    def load(device: Device) -> TextEncoder:
+        _tokenizer()
+        return TextEncoder(load_network(NETWORK, device))
 
     return Feature(
         "text",
         DEFINITION,
-        load=lambda device: TextEncoder(load_network(NETWORK, device)),
+        load=load,
         upstream="transcript",
         prepare=prepare,
         cpu_s=0.001,

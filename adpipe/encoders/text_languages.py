@@ -1,9 +1,14 @@
 """The language of each word of a transcript, and how much of it the `text` feature can describe."""
 
 from collections.abc import Sequence
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
 
 import numpy as np
+from py3langid import langid, modelio
 
+from adpipe.runtimes.weights import loading, prepared
 from adpipe.store.feature_rows import FeatureRows
 
 # The languages that the encoder was taught to read as it reads English.
@@ -41,13 +46,33 @@ def word_languages(transcript: FeatureRows) -> list[str | None]:
 
 def readable_share(words: Sequence[str], languages: Sequence[str | None]) -> float:
     """Of the words, those whose stated language and whose apparent one are among LANGUAGES."""
-    import py3langid
-
     pairs = zip(words, languages, strict=True)
     stated = [word for word, language in pairs if (language or "en") in LANGUAGES]
     readable = 0
     for block in np.array_split(np.array(stated, object), len(stated) // BLOCK_WORDS or 1):
         text = " ".join(block).lower()
-        if len(text.encode()) < TELLING_BYTES or py3langid.classify(text)[0] in LANGUAGES:
+        if len(text.encode()) < TELLING_BYTES or _identifier().classify(text)[0] in LANGUAGES:
             readable += len(block)
     return readable / len(words) if words else 1.0
+
+
+def identifier_folder() -> Path:
+    """py3langid's model as plain arrays: unpacking its own file costs each process 0.6 s."""
+
+    def build(folder: Path) -> None:
+        for n, array in enumerate(modelio.load_model(langid.MODEL_DIR / langid.MODEL_FILE)):
+            np.save(folder / f"{n}.npy", array)
+
+    return prepared(f"languages-{version('py3langid')}", build)
+
+
+@cache
+@loading("the language identifier")
+def _identifier() -> langid.LanguageIdentifier:
+    folder = identifier_folder()
+    weights, priors, names, moves, rows, outputs = (
+        np.load(folder / f"{n}.npy", mmap_mode="r") for n in range(6)
+    )
+    return langid.LanguageIdentifier(
+        weights, priors, names.tolist(), moves.data, outputs.data, tk_row=rows.data
+    )

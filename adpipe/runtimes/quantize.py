@@ -29,7 +29,19 @@ def save_int8(network: Network, path: Path) -> None:
             model = nncf.compress_weights(model, mode=nncf.CompressWeightsMode.INT8_SYM)
         else:
             model = _calibrated(model, network, samples)
+            _look_up_before_scaling(model)
     ov.save_model(model, path, compress_to_fp16=False)
+
+
+def _look_up_before_scaling(model: ov.Model) -> None:
+    """Else OpenVINO turns a whole int8 table of embeddings into floats as it loads."""
+    for gather in (op for op in model.get_ops() if op.get_type_name() == "Gather"):
+        scaled, *where = gather.input_values()
+        if "/fq_weights" in scaled.get_node().get_friendly_name():
+            floats, scales = scaled.get_node().input_values()
+            rows = ov.opset13.gather(floats.get_node().input_value(0), *where)
+            rows = ov.opset13.convert(rows, "f32") * ov.opset13.gather(scales, *where)
+            gather.output(0).replace(rows.output(0))
 
 
 def _calibrated(

@@ -5,9 +5,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from tokenizers import Tokenizer
 
 from adpipe.encoders import text
 from adpipe.runtimes.on_cuda import TorchRuntime
+from adpipe.runtimes.weights import pretrained
 from adpipe.store.feature_rows import FeatureRows
 from tests.passages import READ, SPANISH_TALK, TALK
 
@@ -44,6 +46,13 @@ def test_only_seconds_with_words_have_rows(encode_text):
     assert rows.start_s.tolist() == [2, 9e6]
     assert (rows.values.shape, rows.values.dtype) == ((2, text.WIDTH), np.float16)
     assert len(empty) == len(marks) == 0
+
+
+def test_tokens_are_those_of_the_models_own_tokenizer():
+    own = Tokenizer.from_file(str(pretrained(text.MODEL) / "tokenizer.json"))
+    for word in {*text.ordinary_talk().split(), "😀😀", "a\u200bb", "ﷺ", "𓀀x", "<s>", "…"}:
+        expected = own.encode(text.plain(word), add_special_tokens=False).ids
+        assert text.timed_tokens(words(word))[0].tolist() == expected
 
 
 @given(st.integers(1, 400))

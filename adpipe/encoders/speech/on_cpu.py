@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from adpipe.encoders.speech.whisper import MAX_POSITIONS, Checkpoint, Step
-from adpipe.runtimes.on_cpu import ov
+from adpipe.runtimes.on_cpu import compile_model, ov
 from adpipe.runtimes.weights import identity, prepared_for_processor
 from adpipe.store.formats import digest
 
@@ -20,13 +20,9 @@ class CpuWhisper:
     def __init__(self, checkpoint: Checkpoint, threads: int) -> None:
         self._checkpoint = checkpoint
         folder = converted(checkpoint)
-        config = {
-            "INFERENCE_NUM_THREADS": threads,
-            "NUM_STREAMS": threads,
-            "ENABLE_CPU_PINNING": False,
-        }
-        self._listener = ov.Core().compile_model(folder / "listener.xml", "CPU", config)
-        self._speller = ov.Core().compile_model(folder / "speller.xml", "CPU", config)
+        config = {"INFERENCE_NUM_THREADS": threads, "NUM_STREAMS": threads}
+        self._listener = compile_model(folder / "listener.xml", config)
+        self._speller = compile_model(folder / "speller.xml", config)
 
     def listen(self, mels: np.ndarray) -> Step:
         listener, speller = (m.create_infer_request() for m in (self._listener, self._speller))

@@ -13,7 +13,7 @@ from tokenizers import Tokenizer
 from tokenizers.decoders import DecodeStream
 
 from adpipe.encoders.speech.on_cpu import CpuWhisper, converted
-from adpipe.encoders.speech.voice import VoiceDetector, Window, speech_windows
+from adpipe.encoders.speech.voice import VoiceDetector, Window, detector_file, speech_windows
 from adpipe.encoders.speech.whisper import FRAMES, WINDOW_S, Checkpoint, Draft, Step, write_drafts
 from adpipe.media.captions.cues import Cue
 from adpipe.media.captions.timing import timed_words
@@ -58,6 +58,7 @@ _Job = tuple[_Transcript, Window]
 
 
 def prepare(model: str, device: Device) -> None:
+    detector_file()
     checkpoint = Checkpoint(model)
     if device.kind == "cpu":
         converted(checkpoint)

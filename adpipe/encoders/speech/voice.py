@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 from importlib.metadata import distribution
+from pathlib import Path
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from adpipe.encoders.speech.whisper import WINDOW_S
 from adpipe.media.chunks import SAMPLE_RATE
-from adpipe.runtimes.on_cpu import ov
+from adpipe.runtimes.on_cpu import compile_model, ov
+from adpipe.runtimes.weights import prepared_for_processor
 
 STEP_SAMPLES = 512  # Silero gives one answer for each
 STEP_S = STEP_SAMPLES / SAMPLE_RATE
@@ -45,19 +47,23 @@ class Window:
         return Window(self.sound, self.steps[int(time_s / STEP_S) :])
 
 
-class VoiceDetector:
+def detector_file() -> Path:
     """Silero's network, read as a file: importing its package would import torch."""
+    package = distribution("silero-vad")
 
-    def __init__(self) -> None:
-        file = "silero_vad/data/silero_vad_16k_sequence.onnx"
-        config = {
-            "INFERENCE_NUM_THREADS": 1,
-            "INFERENCE_PRECISION_HINT": "f32",
-            "ENABLE_CPU_PINNING": False,
-        }
-        model = ov.Core().read_model(str(distribution("silero-vad").locate_file(file)))
+    def build(folder: Path) -> None:
+        file = package.locate_file("silero_vad/data/silero_vad_16k_sequence.onnx")
+        model = ov.Core().read_model(str(file))
         model.reshape({"input": [_BLOCK_STEPS, _CONTEXT_SAMPLES + STEP_SAMPLES]})
-        self._network = ov.Core().compile_model(model, "CPU", config)
+        ov.save_model(model, folder / "model.xml", compress_to_fp16=False)
+
+    return prepared_for_processor(f"silero-{package.version}", build) / "model.xml"
+
+
+class VoiceDetector:
+    def __init__(self) -> None:
+        config = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32"}
+        self._network = compile_model(detector_file(), config)
 
     def __call__(self, sound: np.ndarray) -> np.ndarray:
         """For each step, the chance that it is speech."""
