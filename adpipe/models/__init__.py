@@ -1,4 +1,4 @@
-"""Each model's settings, its network, and how its outputs become a prediction, in plain torch."""
+"""Each model's settings, its network, and how its outputs become a prediction."""
 
 # By the recipe that a model's card names. Each is an `adpipe.models.model.ModelKind`.
 MODEL_KINDS = {

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from adpipe.models.sponsors import cues
 from adpipe.models.sponsors.finder import Calibration, snapped
-from adpipe.models.sponsors.network import SponsorNet
 from adpipe.models.sponsors.spans import _best, _likely_spans, as_breaks, candidates, kept_apart
 from adpipe.models.sponsors.steps import Scale, Steps
 from adpipe.models.sponsors.terms import TERMS, common_terms
+from adpipe.recipes.sponsors.network import SponsorNet
 from adpipe.recipes.sponsors.objective import _log_total, sponsor_loss
 from adpipe.store.feature_rows import FeatureRows
 

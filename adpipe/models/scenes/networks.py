@@ -4,15 +4,10 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from pydantic import Field, PositiveFloat, PositiveInt
-from torch import nn
 
-from adpipe.models.model import (
-    RecipeSettings,
-    Weights,
-    with_weights,
-)
+from adpipe.models.layers import Array, Layers
+from adpipe.models.model import RecipeSettings
 from adpipe.models.scenes.cues import MONTAGE_CUES
 from adpipe.models.scenes.phrases import MATCH_SPREAD, Concepts, pooled_matches
 from adpipe.models.scenes.pieces import SLIVER_S, Pieces, log_length
@@ -23,6 +18,7 @@ from adpipe.store.feature_rows import FeatureRows
 _HIDDEN_IN, _HIDDEN_OUT = 4.0, 0.05
 LEAST_MONTAGE = 3  # pieces
 
+TAG_ROWS = ("phrases", "weight", "trust", "bias")  # the tagger's weights with a row for each tag
 _TRUST, _TRUST_SPREAD = 1.8, 0.5  # the prior on the weight of the zero-shot answer
 _CONTEXT_S = 30.0  # on each side of a scene: all of an ad
 _POOLING = 1.5  # a scene's log odds lie between the mean and the best of its shots'
@@ -44,53 +40,22 @@ class SceneSettings(RecipeSettings):
     version: int = Field(2, ge=1, le=2)
 
 
-class Standardise(nn.Module):
-    """Centres and scales inputs, by figures that are set from the training videos."""
-
-    centre: torch.Tensor
-    scale: torch.Tensor
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.register_buffer("centre", torch.zeros(width))
-        self.register_buffer("scale", torch.ones(width))
-
-    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        return (inputs - self.centre) * self.scale
-
-
-class SpanScorer(nn.Module):
+def span_scores(layers: Layers, edges: Array, spans: Array) -> Array:
     """edges (videos, pieces, edge cues), spans (videos, pieces, longest, span cues) ->
     scores (videos, pieces, longest, readings), of which `tiling` makes chances.
 
     A span is read as one place and, from version 2, also as a montage: the odds of the two add up.
-
-    It begins as a linear model. The hidden layer on the edges starts silent, and training holds
-    it near its start, so it comes into play only as far as the data demand.
     """
-
-    def __init__(self, edge_cues: int, span_cues: int, version: int, hidden: int = 32) -> None:
-        super().__init__()
-        self.edge_inputs, self.span_inputs = Standardise(edge_cues), Standardise(span_cues)
-        self.edge = nn.Linear(edge_cues, 1)
-        self.montage = nn.Linear(MONTAGE_CUES, 1) if version > 1 else None
-        self.span = nn.Linear(span_cues - (MONTAGE_CUES if self.montage else 0), 1, bias=False)
-        self.hidden = nn.Linear(edge_cues, hidden)
-        self.from_hidden = nn.Linear(hidden, 1, bias=False)
-        for layer in filter(None, (self.edge, self.span, self.montage, self.from_hidden)):
-            nn.init.zeros_(layer.weight)
-
-    def forward(self, edges: torch.Tensor, spans: torch.Tensor) -> torch.Tensor:
-        edges = self.edge_inputs(edges)
-        hidden = _HIDDEN_OUT * torch.relu(_HIDDEN_IN * self.hidden(edges))
-        ends = self.edge(edges) + self.from_hidden(hidden)
-        spans = self.span_inputs(spans)
-        scores = ends[..., None] + self.span(spans[..., : self.span.in_features])
-        if not self.montage:
-            return scores
-        montage = self.montage(spans[..., -MONTAGE_CUES:])
-        montage[..., : LEAST_MONTAGE - 1, :] = IMPOSSIBLE
-        return torch.cat([scores, scores + montage], dim=-1)
+    edges = layers.standardised("edge_inputs", edges)
+    hidden = _HIDDEN_OUT * (_HIDDEN_IN * layers.linear("hidden", edges)).clip(min=0)
+    ends = layers.linear("edge", edges) + layers.linear("from_hidden", hidden)
+    spans = layers.standardised("span_inputs", spans)
+    if "montage.weight" not in layers.weights:
+        return ends[..., None] + layers.linear("span", spans)
+    scores = ends[..., None] + layers.linear("span", spans[..., :-MONTAGE_CUES])
+    montage = layers.linear("montage", spans[..., -MONTAGE_CUES:])
+    montage[..., : LEAST_MONTAGE - 1, :] = IMPOSSIBLE
+    return layers.joined([scores, scores + montage])
 
 
 class SceneSummary(NamedTuple):
@@ -113,31 +78,17 @@ class SceneSummary(NamedTuple):
         return {name: getattr(self, name) for name in ("inputs", "matches", "shares", "sizes")}
 
 
-class Tagger(nn.Module):
-    """Starts from SigLIP2's zero-shot answer, and learns corrections to it.
+def tag_logits(layers: Layers, scenes: Mapping[str, Array]) -> Array:
+    """Starts from SigLIP2's zero-shot answer, and adds what was learned.
 
     It judges each row, and then pools a scene's rows: a tag need hold for only a part of its scene.
     inputs (rows, width), matches (rows, tags), shares (rows,), sizes -> logits (scenes, tags)
     """
-
-    phrases: torch.Tensor
-
-    def __init__(self, width: int, phrases: torch.Tensor) -> None:
-        super().__init__()
-        self.register_buffer("phrases", phrases)
-        self.inputs = Standardise(width)
-        self.weight = nn.Parameter(torch.zeros(len(phrases), width))
-        self.trust = nn.Parameter(torch.zeros(len(phrases)))
-        self.bias = nn.Parameter(torch.zeros(len(phrases)))
-
-    def forward(self, scenes: Mapping[str, torch.Tensor]) -> torch.Tensor:
-        inputs, matches, sizes = scenes["inputs"], scenes["matches"], scenes["sizes"]
-        usual = self.phrases @ self.inputs.centre[: self.phrases.shape[1]]
-        zero_shot = (_TRUST + _TRUST_SPREAD * self.trust) * (matches - usual) / MATCH_SPREAD
-        logits = zero_shot + self.inputs(inputs) @ self.weight.T + self.bias
-        odds = scenes["shares"][:, None] * (logits.double() / _POOLING).exp()
-        sums = odds.new_zeros(len(sizes), len(self.bias))
-        return _POOLING * sums.index_add(0, torch.repeat_interleave(sizes), odds).log().float()
+    phrases, weight, trust, bias = (layers.weights[name] for name in TAG_ROWS)
+    usual = phrases @ layers.weights["inputs.centre"][: phrases.shape[1]]
+    zero_shot = (_TRUST + _TRUST_SPREAD * trust) * (scenes["matches"] - usual) / MATCH_SPREAD
+    logits = zero_shot + layers.standardised("inputs", scenes["inputs"]) @ weight.T + bias
+    return _POOLING * layers.log_mean_exp(logits / _POOLING, scenes["shares"], scenes["sizes"])
 
 
 def pieces_to_tag(features: Mapping[str, FeatureRows], version: int) -> Pieces:
@@ -196,13 +147,3 @@ def _form(pieces: Pieces, places: np.ndarray, run: slice) -> list[float]:
         run.stop == len(pieces),
         np.exp((start_s - pieces.edges_s[-1]) / 5),
     ]
-
-
-def span_scorer(weights: Weights, version: int) -> SpanScorer:
-    edge_cues, span_cues = (len(weights[f"{name}_inputs.centre"]) for name in ("edge", "span"))
-    return with_weights(SpanScorer(edge_cues, span_cues, version), weights)
-
-
-def tagger(weights: Weights) -> Tagger:
-    network = Tagger(len(weights["inputs.centre"]), torch.zeros(weights["phrases"].shape))
-    return with_weights(network, weights)

@@ -3,17 +3,17 @@
 from collections.abc import Mapping
 
 import numpy as np
-import torch
 
+from adpipe.models.layers import Layers
 from adpipe.models.model import Model, ModelKind, Predictor, ScenePrediction, unprefixed
 from adpipe.models.scenes.cues import find_cues, pieces_to_cut
 from adpipe.models.scenes.networks import (
     FIRST_VERSION,
     SceneSettings,
     pieces_to_tag,
-    span_scorer,
+    span_scores,
     summarise,
-    tagger,
+    tag_logits,
 )
 from adpipe.models.scenes.phrases import Concepts
 from adpipe.models.scenes.pieces import Pieces
@@ -34,19 +34,17 @@ def predictor(model: Model[SceneSettings], device: Device) -> Predictor:
     """Runs on the CPU whatever the device: the networks are too small to gain from a GPU."""
     concepts = Concepts(**unprefixed("concepts", model.weights))
     version = model.settings.version
-    score_spans = span_scorer(unprefixed("scorer", model.weights), version)
-    tag = tagger(unprefixed("tagger", model.weights))
+    scorer, tagger = (Layers(unprefixed(name, model.weights)) for name in ("scorer", "tagger"))
 
     def tag_chances(features: Features, edges_s: np.ndarray) -> np.ndarray:
-        pieces = pieces_to_tag(features, version)
-        scenes = summarise(pieces, *pieces.runs(edges_s), concepts, tag.phrases.numpy(), version)
-        logits = tag({name: torch.from_numpy(rows) for name, rows in scenes.for_tagger().items()})
-        return logits.sigmoid().numpy()
+        pieces, phrases = pieces_to_tag(features, version), tagger.weights["phrases"]
+        scenes = summarise(pieces, *pieces.runs(edges_s), concepts, phrases, version)
+        return np.exp(-np.logaddexp(0, -tag_logits(tagger, scenes.for_tagger())))
 
     def in_ad(features: Features) -> Found:
         pieces = pieces_to_cut(features, model.settings.sliver_s, version)
-        cues = map(torch.from_numpy, find_cues(pieces, concepts, version))
-        scores = score_spans(*cues).logsumexp(dim=-1).numpy()
+        readings = span_scores(scorer, *find_cues(pieces, concepts, version))
+        scores = np.logaddexp.reduce(readings, axis=-1)
         first, _, score = choose_scenes(span_chances(scores[None])[0][0], pieces.edges_s)
         score *= _OVERSURE if version > 1 else 1
         return pieces.edges_s[first], score, tag_chances(features, pieces.edges_s[[*first, -1]])
@@ -62,7 +60,6 @@ def predictor(model: Model[SceneSettings], device: Device) -> Predictor:
         in_scenes_s = np.add.reduceat(tagged_s, np.searchsorted(passages_s, edges_s[:-1]))
         return edges_s[:-1], score, in_scenes_s / np.diff(edges_s)[:, None]
 
-    @torch.inference_mode()
     def predict(features: Features) -> ScenePrediction:
         parts = stretches(features) if model.settings.programmes else []
         found = [] if parts else [in_ad(features)]

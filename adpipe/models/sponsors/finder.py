@@ -1,4 +1,4 @@
-"""The model `sponsors`: how an ensemble of SponsorNets finds the breaks of one video."""
+"""The model `sponsors`: how an ensemble of networks finds the breaks of one video."""
 
 from __future__ import annotations
 
@@ -7,19 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
 
 from adpipe.media.sentences import sentence_ends
 from adpipe.metrics.promotions import CATEGORIES
-from adpipe.models.model import (
-    Model,
-    ModelKind,
-    SponsorPrediction,
-    Weights,
-    unprefixed,
-    with_weights,
-)
-from adpipe.models.sponsors.network import COMMERCIAL, SPONSOR, SponsorNet, SponsorSettings
+from adpipe.models.layers import Layers
+from adpipe.models.model import Model, ModelKind, SponsorPrediction, Weights, unprefixed
+from adpipe.models.sponsors.network import COMMERCIAL, SPONSOR, SponsorSettings, step_outputs
 from adpipe.models.sponsors.spans import EVIDENCE, as_breaks, candidates, is_spot, kept_apart
 from adpipe.models.sponsors.steps import Scale, Steps, has_rows
 from adpipe.runtimes.network import Device
@@ -82,12 +75,12 @@ def _with_bias(evidence: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Finder:
-    networks: Sequence[SponsorNet]
+    networks: Sequence[Layers]
     scales: Mapping[str, Scale]
     version: int
     calibrations: Sequence[Calibration]  # for each category that it finds
     # Where truth had no categories, the initial model's networks still answer for the other heads.
-    kept: Sequence[SponsorNet] = ()
+    kept: Sequence[Layers] = ()
 
     def __call__(self, features: Mapping[str, FeatureRows]) -> SponsorPrediction:
         steps = Steps.of(features, self.scales, self.version)
@@ -112,16 +105,18 @@ class Finder:
             commercial & (heads == SPONSOR),
         )
 
-    @torch.inference_mode()
     def outputs(self, steps: Steps) -> np.ndarray:
         """The members' mean, (steps, heads, 2, 3)."""
-        inputs = {name: torch.from_numpy(a)[None].float() for name, a in steps.inputs.items()}
-        present = torch.ones(1, len(steps.seconds), dtype=torch.bool)
-        outputs = torch.cat([network(inputs, present) for network in self.networks]).mean(0)
+        inputs = {name: values[None].astype(np.float32) for name, values in steps.inputs.items()}
+        present = np.ones((1, len(steps.seconds)), bool)
+
+        def mean(members: Sequence[Layers]) -> np.ndarray:
+            return np.mean([step_outputs(one, inputs, present)[0] for one in members], axis=0)
+
+        outputs = mean(self.networks)
         if self.kept:
-            kept = torch.cat([network(inputs, present) for network in self.kept]).mean(0)
-            outputs[:, 1:] = kept[:, 1:]
-        return outputs.numpy()
+            outputs[:, 1:] = mean(self.kept)[:, 1:]
+        return outputs
 
     def _breaks(self, outputs: np.ndarray, head: int) -> np.ndarray:
         """(breaks, 4): the start and end in steps, the score, and the head."""
@@ -154,14 +149,9 @@ def _nearest(times_s: np.ndarray, marks_s: np.ndarray, within_s: float) -> np.nd
 
 def predictor(model: Model[SponsorSettings], device: Device) -> Finder:
     """On the CPU whatever the device: the networks are too small to gain from a card."""
-    settings, scales = model.settings, stored_scales(model)
-
-    def networks(group: str) -> list[SponsorNet]:
-        shape = scales, settings.hidden, settings.version
-        return [with_weights(SponsorNet.of(*shape), one) for one in stored_networks(model, group)]
-
+    members, kept = ([*map(Layers, stored_networks(model, name))] for name in ("member", "kept"))
     calibrations = stored_calibrations(model.learned)
-    return Finder(networks("member"), scales, settings.version, calibrations, networks("kept"))
+    return Finder(members, stored_scales(model), model.settings.version, calibrations, kept)
 
 
 def stored_networks(model: Model[SponsorSettings], group: str) -> list[Weights]:

@@ -16,9 +16,9 @@ from adpipe.inputs.vocabulary import distinct_tags, same_tag_key
 from adpipe.models.model import Trained, Weights, prefixed, unprefixed, weights_of
 from adpipe.models.scenes.cues import MONTAGE_CUES, find_cues, pieces_to_cut
 from adpipe.models.scenes.networks import (
+    TAG_ROWS,
     SceneSettings,
     SceneSummary,
-    SpanScorer,
     pieces_to_tag,
     summarise,
 )
@@ -27,6 +27,7 @@ from adpipe.models.scenes.pieces import FEATURES, Pieces
 from adpipe.models.scenes.predictor import SCENES
 from adpipe.recipes.recipe import Recipe
 from adpipe.recipes.scene_targets import scene_targets
+from adpipe.recipes.scenes.networks import SpanScorer
 from adpipe.recipes.scenes.objectives import SLIVERS_S, TagObjective, TilingObjective, features_of
 from adpipe.recipes.scenes.programmes import learn_programmes
 from adpipe.runtimes.network import Device as Device
@@ -41,7 +42,6 @@ MOST_PIECES_A_BATCH = 20_000
 _EDGE_CUE, _SPAN_CUE, _MONTAGE_CUE, _KIND, _FORM = 0.45, 0.7, 1.5, 0.25, 0.5
 _SIGLIP, _DINO, _CONTEXT = 4.0, 2.3, 3.0
 _LEAST_SPREAD = 0.01  # an input that never varied in training must not explode later
-TAG_ROWS = ("phrases", "weight", "trust", "bias")
 
 # A video's pieces, and the first and last piece of each of its scenes.
 Sample = tuple[Pieces, np.ndarray, np.ndarray]

@@ -13,19 +13,12 @@ from adpipe.inputs.video_truth import VideoTruth
 from adpipe.metrics.boundaries import TOLERANCE_S
 from adpipe.models.model import Weights
 from adpipe.models.scenes.cues import LONGEST, find_cues, pieces_to_cut
-from adpipe.models.scenes.networks import (
-    LEAST_MONTAGE,
-    SpanScorer,
-    Tagger,
-    pieces_to_tag,
-    span_scorer,
-    summarise,
-    tagger,
-)
+from adpipe.models.scenes.networks import LEAST_MONTAGE, pieces_to_tag, summarise
 from adpipe.models.scenes.phrases import Concepts
 from adpipe.models.scenes.pieces import FEATURES, Pieces
 from adpipe.models.scenes.tiling import IMPOSSIBLE, first_pieces, span_chances, span_match
 from adpipe.recipes.scene_targets import scene_targets
+from adpipe.recipes.scenes.networks import SpanScorer, Tagger, span_scorer, tagger
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.training.batching import padded
 from adpipe.training.objective import Example, Item, Objective

@@ -8,7 +8,8 @@ import numpy as np
 from adpipe.errors import InputError
 from adpipe.metrics.sponsors import SPAN_IOU
 from adpipe.metrics.timeline import Span, iou
-from adpipe.models.model import Trained, Weights, prefixed, weights_of, with_weights
+from adpipe.models.layers import Layers
+from adpipe.models.model import Trained, Weights, prefixed, weights_of
 from adpipe.models.sponsors.finder import (
     SPONSORS,
     Calibration,
@@ -51,7 +52,7 @@ def train(training: Training[SponsorSettings]) -> Trained:
         )  # fmt: skip
         halves = {name: array.astype(np.float16) for name, array in fitted.weights.items()}
         weights |= prefixed(f"member/{member}", halves)
-        finder = Finder([with_weights(objective.network(), halves)], scales, settings.version, ())
+        finder = Finder([Layers(halves)], scales, settings.version, ())
         checks += [(finder, example) for example in held[:CALIBRATION_VIDEOS]]
 
     earlier = stored_calibrations(initial.learned) if initial else []

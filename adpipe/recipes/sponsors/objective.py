@@ -10,9 +10,10 @@ from torch.nn import functional as F
 
 from adpipe.inputs.video_truth import BREAK_GAP_S, VideoTruth, joined
 from adpipe.metrics.timeline import Span
-from adpipe.models.sponsors.network import COMMERCIAL, HEADS, SPONSOR, SponsorNet
+from adpipe.models.sponsors.network import COMMERCIAL, HEADS, SPONSOR
 from adpipe.models.sponsors.steps import Scale, Steps, has_rows
 from adpipe.models.sponsors.terms import TERMS
+from adpipe.recipes.sponsors.network import SponsorNet
 from adpipe.recipes.sponsors.splicing import CROP, Passages, Splicer, Strip
 from adpipe.training.batching import padded
 from adpipe.training.objective import Example, Item, Objective
@@ -47,7 +48,7 @@ class SponsorObjective(Objective):
     hidden: int
     rate: float
     crops_an_item: int
-    revision: ClassVar[int] = 5
+    revision: ClassVar[int] = 6
 
     def reads(self) -> Sequence[str]:
         return [*self.scales, *(["transcript"] if "text" in self.scales else [])]
