@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from adpipe.cli.options import Names, json_option, run_options
+from adpipe.cli.options import Names, json_option, network_options, runner_option
 from adpipe.cli.text import printable
 from adpipe.errors import AdpipeError
 
@@ -27,7 +27,8 @@ from adpipe.errors import AdpipeError
     metavar="M",
     help="For a cluster to start a kind of node that it lacks.",
 )
-@run_options
+@network_options
+@runner_option
 @json_option
 def check(wait_minutes: float, as_json: bool, **flags: Any) -> None:
     """Check that a run could work, here or on each kind of node.

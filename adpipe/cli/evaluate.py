@@ -8,13 +8,14 @@ import click
 
 from adpipe.cli.options import json_option
 from adpipe.cli.text import print_table
-from adpipe.tasks import EVALUATIONS, TASKS
+from adpipe.tasks import EVALUATIONS, TASKS, WITHOUT_TRUTH
 
 _SHOWN_TAGS = 10
+_SCORED = [name for name in TASKS | EVALUATIONS if name not in WITHOUT_TRUTH]
 
 
 @click.command()
-@click.argument("task", type=click.Choice([*TASKS, *EVALUATIONS]))
+@click.argument("task", type=click.Choice(_SCORED))
 @click.option(
     "--truth", multiple=True, metavar="FILE", required=True, help="The right answers. Repeatable."
 )

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from adpipe.cli.options import Names, json_option, run_options, scope_options
+from adpipe.cli.options import Names, json_option, network_options, run_options, scope_options
 from adpipe.tasks import TASKS
 
 max_failures_option = click.option(
@@ -95,7 +95,7 @@ def extract(max_failures: int | None, as_json: bool, **flags: Any) -> None:
 @click.option(
     "--to", metavar="FOLDER", help="Also copy them here, for any machine's ADPIPE_WEIGHTS."
 )
-@run_options
+@network_options
 def fetch(to: str | None, **flags: Any) -> None:
     """Download and prepare weights, so that runs need no network."""
     from adpipe.pipelines.extract import fetch

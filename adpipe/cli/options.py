@@ -31,7 +31,7 @@ def together(*flags: Callable[[Command], Command]) -> Callable[[Command], Comman
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
-run_options = together(
+network_options = together(
     click.option(
         "--device",
         type=click.Choice(["auto", "cuda", "cpu"]),
@@ -39,17 +39,23 @@ run_options = together(
         help="auto uses the GPUs that are there; cuda asks a cluster for them.",
     ),
     click.option(
-        "--runner",
-        type=click.Choice(["auto", "local", "ray"]),
-        default="auto",
-        help="auto uses Ray for more than a handful of videos, or if there is a cluster.",
-    ),
-    click.option("--decoder", type=click.Choice(["pyav", "decord"]), help="[default: pyav]"),
-    click.option(
         "--speech-model", metavar="MODEL", help="Whisper weights, for videos without captions."
     ),
     click.option("--text-model", metavar="MODEL", help="Embeds the text that `ocr` reads."),
     click.option("--ocr-models", metavar="MODEL", help="A folder with PaddleOCR's det/ and rec/."),
+)
+
+runner_option = click.option(
+    "--runner",
+    type=click.Choice(["auto", "local", "ray"]),
+    default="auto",
+    help="auto uses Ray for more than a handful of videos, or if there is a cluster.",
+)
+
+run_options = together(
+    network_options,
+    runner_option,
+    click.option("--decoder", type=click.Choice(["pyav", "decord"]), help="[default: pyav]"),
     click.option("--retry-failed", is_flag=True, help="Try again files that failed before."),
     click.option(
         "--hang-seconds",

@@ -30,7 +30,9 @@ def read_corrections(
     spellings, reviews = Spellings(tags, is_closed=False), []
     for task in sorted({task for piece in pieces for task in piece.tasks}):
         own = (piece for piece in pieces if task in piece.tasks)
-        truths = ((str(piece), piece.read(task, spellings, None, as_ads=True)) for piece in own)
+        truths = (
+            (str(piece), piece.read(task, spellings, video_ids, as_ads=True)) for piece in own
+        )
         claims = _by_version(claims_of(truths, video_ids))
         reviews += [Review(task, name, c.where, c.video) for name, c in agreed(claims, task)]
     for review in reviews:

@@ -38,7 +38,7 @@ def _named_youtube_id(name: str) -> str | None:
 
 # (key of a name, key of a video id), surest first. Only one side ever loses its folder or its
 # extension: `a/x.mp4` is not `b/x.mp4`, and `x.mp4` is not `x.mov`.
-_RULES: tuple[tuple[_Key, _Key], ...] = (
+_SPELLINGS: tuple[tuple[_Key, _Key], ...] = (
     (str, str),
     (str, video_name),
     (redact, str),
@@ -48,9 +48,9 @@ _RULES: tuple[tuple[_Key, _Key], ...] = (
     (_bare, _file_name),
     (_bare, _file_stem),
     (without_extension, str),
-    (_file_name, _folded),
-    (_file_stem, _folded),
 )
+# Beside `x.mp4` in one file, `old/x.mp4` is another video.
+_RULES = (*_SPELLINGS, (_file_name, _folded), (_file_stem, _folded))
 
 
 def match_names(names: Collection[str], video_ids: Collection[str]) -> dict[str, str]:
@@ -72,6 +72,21 @@ def match_names(names: Collection[str], video_ids: Collection[str]) -> dict[str,
                 raise ValueError(f"{alike[0]!r} could be {ids[0]} or {ids[1]}")
             matched[alike[0]] = found[0]
     return matched
+
+
+def other_spellings(names: Collection[str], video_ids: Collection[str]) -> dict[str, str]:
+    """Where several names surely mean one video: each of the others -> the surest of them."""
+    left, ids, others = set(names), set(video_ids), {}
+    surest: dict[str, str] = {}
+    for name_key, id_key in _SPELLINGS:
+        by_key = _grouped(ids, id_key) if left else {}
+        for key, alike in _grouped(left, name_key).items():
+            found = by_key.get(key, []) if key else []
+            left.difference_update(alike if found else ())
+            if len(found) == 1 and (len(alike) == 1 or name_key is not without_extension):
+                first = surest.setdefault(found[0], alike[0])
+                others |= {name: first for name in alike if name != first}
+    return others
 
 
 def _grouped(names: set[str], key: _Key) -> dict[str | None, list[str]]:

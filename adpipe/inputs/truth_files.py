@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -10,7 +10,7 @@ from itertools import islice
 from adpipe.errors import InputError
 from adpipe.inputs import sponsorblock
 from adpipe.inputs.joined_files import Part, agreed, claims_of, parts_of
-from adpipe.inputs.matching import match_truth
+from adpipe.inputs.matching import match_truth, other_spellings
 from adpipe.inputs.sheets import Layout, Sheet, filled, open_sheet
 from adpipe.inputs.sponsorblock import LEAST_VOTES
 from adpipe.inputs.text_files import file_form, parse_json, read_text, video_name
@@ -35,6 +35,8 @@ _OF_ADS = {"category": "category", "brand": "brand advertiser", "code": "code", 
 _PLAIN = Layout(SPAN_COLUMNS | _OWN | _OF_ADS, required=("video", "start", "end"))
 _LAYOUTS = (sponsorblock.DUMP, sponsorblock.EXTRACT, _PLAIN)
 _SHAPE = '{"x.mp4": {"annotations": [{"segment": [0.0, 4.2], "labels": ["indoor"]}]}}'
+_BARS, _COMMAS = "|｜\n", ",;，；、"
+_QUOTED_TAG = re.compile(rf'(?<![^{_BARS}{_COMMAS}]) *"((?:[^"]|"")+)" *(?![^{_BARS}{_COMMAS}])')
 _log = logging.getLogger(__name__)
 
 
@@ -51,7 +53,7 @@ def read_truth(
 
     With a `vocabulary`, tags are spelled as it has them, and any other tag is an error. With
     `video_ids`, the result is matched to them, as by `match_truth`. `wanted` limits what is kept of
-    SponsorBlock's dump, and shows which names in several files are one video.
+    SponsorBlock's dump, and shows which names are one video.
     """
     at_hand, spellings = video_ids or wanted, Spellings(vocabulary)
     pieces = [piece for file in TruthFiles.of(files) for piece in pieces_of(file)]
@@ -112,20 +114,36 @@ class Piece:
         as_ads: bool = False,
     ) -> Truth:
         """With `as_ads`, a sheet that has any column of ads holds ads: paid ones, by default."""
-        location, collector = self.location, Collector(self.location, task, spellings)
-        if self.plain:
+        location = self.location
+
+        def collected(aliases: dict[str, str]) -> Truth:
+            collector = Collector(location, task, spellings, aliases)
+            if not self.plain:
+                return _read_tencent(location, collector)
             with self.plain.open() as sheet:
                 return _read_plain(sheet, task, collector, as_ads)
+
         if self.is_json and task != "scenes":
             raise InputError(f"{location}: JSON truth holds scenes; sponsors come in a sheet")
-        if self.is_json:
-            return _read_tencent(location, collector)
+        if self.plain or self.is_json:
+            truth = collected({})
+            aliases = _aliases(truth, video_ids or ())
+            return collected(aliases) if aliases else truth
         if task != "sponsors":
             raise InputError(f"{location}: scenes need the header video,start,end,tags")
         with open_sheet(location, *_LAYOUTS) as sheet:
             if sheet.layout is sponsorblock.DUMP:
                 return sponsorblock.read_dump(sheet, video_ids, min_votes)
             return sponsorblock.read_extract(sheet, min_votes)
+
+
+def _aliases(truth: Truth, video_ids: Collection[str]) -> dict[str, str]:
+    """Names with different content hashes are different videos, however alike."""
+    return {
+        name: surest
+        for name, surest in other_spellings(truth.videos, video_ids).items()
+        if len({truth.videos[one].content_hash for one in (name, surest)} - {None}) < 2
+    }
 
 
 def pieces_of(location: Location) -> list[Piece]:
@@ -166,10 +184,8 @@ def _tiles(sheet: Sheet, rows: list[list[str]]) -> bool:
 def _read_plain(sheet: Sheet, task: str, collector: Collector, as_ads: bool) -> Truth:
     as_ads = as_ads and not sheet.columns.keys().isdisjoint(_OF_ADS)
     for name, span, cells in timed_rows(sheet, task):
-        given, tags = "|".join(filled([sheet.cell(cells, "tags"), *sheet.overflow(cells)])), []
-        for part in () if given.lower() in NO_VALUE else re.split(r"[|｜\n]", given):
-            # A tag of the vocabulary may itself hold a comma.
-            tags += [part] if collector.knows(part) else re.split("[,;，；、]", part)
+        given = "|".join(filled([sheet.cell(cells, "tags"), *sheet.overflow(cells)]))
+        tags = () if given.lower() in NO_VALUE else _tags_in(given, collector)
         collector.add(name, span, filled(tags), sheet.line)
         if span and (as_ads or "category" in sheet.columns):
             category, *named = (sheet.cell(cells, column) for column in _OF_ADS)
@@ -179,6 +195,16 @@ def _read_plain(sheet: Sheet, task: str, collector: Collector, as_ads: bool) -> 
     if as_ads or "category" in sheet.columns:
         collector.expect_categories(surely=as_ads)
     return collector.finish()
+
+
+def _tags_in(cell: str, collector: Collector) -> Iterator[str]:
+    """A tag in quotes may hold any separator, and one of the vocabulary a comma without them."""
+    for number, piece in enumerate(_QUOTED_TAG.split(cell)):
+        if number % 2:
+            yield piece.replace('""', '"')
+            continue
+        for part in re.split(f"[{_BARS}]", piece):
+            yield from [part] if collector.knows(part) else re.split(f"[{_COMMAS}]", part)
 
 
 def _read_tencent(location: Location, collector: Collector) -> Truth:

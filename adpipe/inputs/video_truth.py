@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from os import PathLike
@@ -106,8 +106,11 @@ class Spellings:
 class Collector:
     """Its methods raise ValueError with the cause; the reader adds the file and line."""
 
-    def __init__(self, location: Location, task: str, spellings: Spellings) -> None:
-        self._location = location
+    def __init__(
+        self, location: Location, task: str, spellings: Spellings, aliases: Mapping[str, str]
+    ) -> None:
+        """`aliases` maps a video's other names to the one that its rows are gathered under."""
+        self._location, self._aliases = location, aliases
         self._task = task
         self._closed = spellings.is_closed
         self._tags, self._groups = spellings.tags, spellings.groups
@@ -121,7 +124,7 @@ class Collector:
         """`place` is whatever `finish` can turn into a line."""
         if not name:
             raise ValueError("names no video")
-        video = self._videos.setdefault(name, _Video())
+        video = self._named(name)
         spelled = [self._spelled(tag) for tag in tags] if self._task == "scenes" else []
         if span is None:
             video.tags += spelled
@@ -135,7 +138,7 @@ class Collector:
         """After `add`. `named` are the row's category, brand, code and address."""
         category, *rest = ("" if cell.lower() in NO_VALUE else cell for cell in named)
         category = _CATEGORIES.get(folded(category).replace(" ", ""), category)
-        self._videos[name].ads.setdefault(Ad(*span, category, *rest), place)
+        self._named(name).ads.setdefault(Ad(*span, category, *rest), place)
         self._has_categories |= category in CATEGORIES
 
     def expect_categories(self, surely: bool) -> None:
@@ -147,7 +150,7 @@ class Collector:
         if split and split.lower() not in _SPLITS:
             raise ValueError(f"the split is train, validation or test, not {quoted(split)}")
         group = self._groups.setdefault(folded(group), group)
-        facts = self._videos[name].facts
+        facts = self._named(name).facts
         given = {"group": group, "split": _SPLITS.get(split.lower()), "content_hash": content_hash}
         for fact, value in given.items():
             if value and facts.setdefault(fact, value) != value:
@@ -162,6 +165,9 @@ class Collector:
             for name, video in self._videos.items()
         }
         return Truth(self._location, videos, list(self._tags.values()))
+
+    def _named(self, name: str) -> _Video:
+        return self._videos.setdefault(self._aliases.get(name, name), _Video())
 
     def _spelled(self, tag: str) -> str:
         if self._closed and not self.knows(tag):

@@ -14,6 +14,7 @@ TASKS = {
     "sponsors": "adpipe.tasks.sponsors:TASK",
     "repeats": "adpipe.tasks.repeats:TASK",
 }
+WITHOUT_TRUTH = ("repeats",)  # `evaluate` does not offer them
 # Further ways to score a task's tables, for `evaluate`.
 EVALUATIONS = {"promotions": "adpipe.tasks.sponsors:PROMOTIONS"}
 

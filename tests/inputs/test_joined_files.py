@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from adpipe.errors import InputError
+from adpipe.inputs.corrections import read_corrections
 from adpipe.inputs.truth_files import by_task, read_truth
 from adpipe.inputs.video_truth import TruthFiles
 from adpipe.store.location import Location
@@ -68,3 +69,20 @@ def test_evaluate_scores_every_file(saved, run_json):
     flags = [word for file in files for word in ("--truth", file)]
     scores = run_json("evaluate", "promotions", *flags, "--pred", files[1])
     assert (scores["videos"], scores["missing_videos"], scores["brand"]) == (2, 1, 0.5)
+
+
+@pytest.mark.parametrize("other", ["a", "A.MP4", "x/a", "x\\a.mp4"])
+def test_one_video_may_be_spelled_in_several_ways(saved, other):
+    ids, name = ["x/a.mp4", "b.mp4"], "x/a.mp4"
+    file = saved("t.csv", f"{SCENES}{other},4,6,cat\n{name},0,4,dog\nb.mp4,0,1,a\nold/b.mp4,0,2,a")
+    truth = read_truth(file, "scenes", video_ids=ids)
+    assert truth.videos[name].scenes == ((0, 4, ("dog",)), (4, 6, ("cat",)))
+    assert truth.unmatched == ("old/b.mp4",)
+    assert read_corrections(TruthFiles.of(file), ids)[0].truth == truth.videos[name]
+    with pytest.raises(InputError, match=r"line 3: .* overlaps .*\(line 2\)"):
+        read_truth(saved("t.csv", f"{SCENES}{other},0,6,\n{name},4,9,"), "scenes", video_ids=ids)
+
+
+def test_names_with_other_contents_are_other_videos(saved):
+    file = saved("t.csv", "video,start,end,content_hash\nx/a.mp4,1,2,1f\na.mp4,3,4,2e\n")
+    assert read_truth(file, "sponsors", video_ids=["x/a.mp4"]).unmatched == ("a.mp4",)

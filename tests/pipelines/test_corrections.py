@@ -2,6 +2,7 @@ import random
 import shutil
 import subprocess
 import sys
+from functools import partial
 from itertools import pairwise
 
 import pytest
@@ -11,7 +12,7 @@ from adpipe.outputs.sponsorblock import SkipIndex
 from adpipe.stages.publish import Publisher, predicted_rows
 from adpipe.store.location import Location
 from adpipe.tasks.tables import open_tables
-from tests.catalogs import all_rows, make_clips, read_table, videos
+from tests.catalogs import all_rows, make_clips, read_table, upload, videos
 
 SCENES = "\ufeffvideo,start,end,tags,content_hash\r\n"
 ADS = "video,start,end,category,brand,code,url\n"
@@ -92,6 +93,24 @@ def test_a_withdrawal_outlasts_a_lost_prediction(labelled, tables, saved):
         file.write_text("")
     labelled("--corrections", "none")
     assert (labelled()["reviewed"], all_rows(tables)) == (0, before)
+
+
+def test_in_a_bucket_and_on_a_cluster(s3, ray_cluster, run_json, catalog, cheap_model):
+    """They wait for rows that Ray's workers make, and are then read back from the bucket."""
+    upload(sorted(catalog.iterdir())[:2], f"{s3}/videos")
+    tables, file = f"{s3}/tables", Location.of(f"{s3}/reviews/a.csv")
+    file.write(f"{SCENES}clip-0,0,1,dog,\nclip-0.mp4,1,3.5,cat,\n".encode())
+    label = partial(run_json, "label", f"{s3}/videos", "--out", tables, "--tasks", "scenes")
+    record = label("--model", cheap_model, "--corrections", file, "--runner", "ray")
+    assert (record["runner"], record["reviewed"]) == ("ray", 1)
+    chosen = partial(rows_of, tables, "tags", "clip-0.mp4", "tag", "reviewed", selected=True)
+    assert chosen() == [("dog", True), ("cat", True)]
+
+    file.remove()
+    Location.of(f"{tables}/_corrections.parquet").remove()
+    assert (label()["reviewed"], chosen()) == (1, [("dog", True), ("cat", True)])
+    assert label("--corrections", "none")["reviewed"] == 0
+    assert not any(reviewed for _, reviewed in chosen())
 
 
 @pytest.mark.parametrize("seed", [3])

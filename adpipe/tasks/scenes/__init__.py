@@ -58,14 +58,14 @@ class Scenes(ScoredTask):
         min_votes: int,
     ) -> Evaluation:
         vocabulary = read_vocabulary(tags) if tags else None
-        truth = read_truth(truth_file, self.name, vocabulary=vocabulary, wanted=labelled)
+        submitted = read_scene_submission(source) if labelled is None else None
+        video_ids = submitted.video_ids if submitted else labelled or {}
+        truth = read_truth(truth_file, self.name, vocabulary=vocabulary, wanted=video_ids)
         timed = {name: video for name, video in truth.videos.items() if video.scenes}
         if not any(scene.tags for video in timed.values() for scene in video.scenes):
             raise InputError(
                 f"{truth_file}: has no scene with both times and tags to score against"
             )
-        submitted = read_scene_submission(source) if labelled is None else None
-        video_ids = submitted.video_ids if submitted else labelled or {}
         videos, missing = paired(replace(truth, videos=timed), video_ids)
         predicted = submitted or self._predictions(source, list(videos))
         guesses = predicted.renumbered(list(videos), truth.tags)

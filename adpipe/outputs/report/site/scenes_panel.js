@@ -57,7 +57,7 @@ function sceneRow(review, index, seek) {
 /** Takes the known tags at once. Any other text is most likely a slip, so it must be confirmed. */
 function tagField(label, add) {
   const commit = (text) => {
-    const tags = tagsIn(text);
+    const tags = typedTags(text);
     const unknown = tags.filter((tag) => !tagSpellings().has(tagKey(tag)));
     if (!unknown.length) return void add(tags);
     const choice = (text, chosen) =>

@@ -2,6 +2,8 @@
 "use strict";
 
 const TAG_SEPARATORS = /[|｜\n,;，；、]/;
+const QUOTED_TAG = /(?<![^|｜\n,;，；、]) *"((?:[^"]|"")+)" *(?![^|｜\n,;，；、])/;
+const NO_VALUE = /^([-–—]|#?n\/a|na|none|null|nan)$/i;
 
 const tagKey = (tag) =>
   tag
@@ -21,12 +23,21 @@ function tagSpellings() {
 }
 addEventListener("corrected", () => (spellingsOfTags = null));
 
-/** Parts text into tags where adpipe's reader would, and spells the known ones as the tables do. */
-function tagsIn(text) {
+/** Parts a cell into tags as adpipe's reader does, and spells the known ones as the tables do. */
+function tagsInCell(cell) {
   const spellings = tagSpellings();
-  const parted = (whole, separators) =>
-    spellings.has(tagKey(whole)) ? [whole] : whole.split(separators);
-  const parts = parted(text, "|").flatMap((part) => parted(part, TAG_SEPARATORS));
+  const parted = (part) => (spellings.has(tagKey(part)) ? [part] : part.split(TAG_SEPARATORS));
+  const inPiece = (text, n) =>
+    n % 2 ? text.replaceAll('""', '"') : text.split("|").flatMap(parted);
+  const parts = cell.split(QUOTED_TAG).flatMap(inPiece);
   const tags = parts.filter(tagKey).map((tag) => spellings.get(tagKey(tag)) ?? tag.trim());
   return [...new Set(tags)];
+}
+
+const typedTags = (text) => tagsInCell(tagSpellings().has(tagKey(text)) ? cellOf([text]) : text);
+
+/** Quotes keep a tag whole, and keep one such as "none" from being read as an empty cell. */
+function cellOf(tags) {
+  const isPlain = (tag) => !TAG_SEPARATORS.test(tag) && !tag.includes('"') && !NO_VALUE.test(tag);
+  return tags.map((tag) => (isPlain(tag) ? tag : `"${tag.replaceAll('"', '""')}"`)).join("|");
 }

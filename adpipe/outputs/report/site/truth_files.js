@@ -20,7 +20,7 @@ function truthFile(task) {
     const spans = corrections.saved[task].get(id);
     const { content_hash } = catalog.byId.get(id);
     return (spans.length ? spans : [{}]).map((span) => {
-      const cells = { ...span, video: id, tags: span.tags?.join("|"), content_hash };
+      const cells = { ...span, video: id, tags: cellOf(span.tags ?? []), content_hash };
       return COLUMNS[task].map((name) => String(cells[name] ?? ""));
     });
   });
@@ -83,7 +83,7 @@ function spanOf(task, row) {
   if (start === null || end === null || toMs(start) >= toMs(end))
     throw new Error(`line ${row.line} needs a start, and a later end, in seconds`);
   const times = { start: toMs(start), end: toMs(end) };
-  if (task === "scenes") return { ...times, tags: tagsIn(row.tags ?? "") };
+  if (task === "scenes") return { ...times, tags: tagsInCell(row.tags ?? "") };
   if (row.category === undefined) return times;
   const category = row.category.toLowerCase();
   if (!Object.hasOwn(CATEGORIES, category))
