@@ -1,14 +1,21 @@
-"""Training's videos a second and its wait for data, with no Ray, decoder or download.
+"""Training's videos a second and its wait for data, with no decoder or download.
 
     python -m benchmarks.training_speed [--videos N] [--only NAME]...
+    python -m benchmarks.training_speed --workers 2
 
 Features are generated and weights are random, which is fine for timing. Networks have the papers'
 sizes, and go through the real store, shards and `fit()`, on CUDA where there is one. The first
 epoch, which warms the device up, is left out.
+
+With `--workers`, on Ray Train, every epoch counts. The frames go to a small network, whose quick
+steps are harder to feed than the paper's.
 """
 
 import argparse
+import os
 import tempfile
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -21,6 +28,7 @@ from adpipe.models.sponsor_paper import Embedder
 from adpipe.models.structuring import StructuringSettings
 from adpipe.recipes.sponsor_paper import FrameObjective, PointerObjective
 from adpipe.recipes.structuring import objective_of, stored_widths
+from adpipe.runners.cluster import connected
 from adpipe.runtimes.network import Device
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.features import FeatureRef, FeatureStore, StoredVideo
@@ -34,6 +42,7 @@ from benchmarks.measure import hardware, print_table, timed
 EPOCHS = 3
 TAGS = [f"tag {number}" for number in range(82)]
 FROZEN = ("resnet50", "inception", "length")
+HEADER = "network", "videos", "videos a second", "waiting for data"
 rng = np.random.default_rng(0)
 
 
@@ -91,6 +100,25 @@ def frame(training):
     return FrameObjective("resnet50", 144, 5, 10, 0.001, 0.1), 64
 
 
+@dataclass(frozen=True)
+class TracedFrames(FrameObjective):
+    """Writes a 1 to `trace` for each step whose batch another process made, and else a 0."""
+
+    trace: str
+
+    def collate(self, items, rng):
+        return super().collate(items, rng) | {"maker": np.array([os.getpid()])}
+
+    def loss(self, network, batch):
+        with open(self.trace, "a") as file:
+            file.write(f"{batch['maker'].item() != os.getpid():d}")
+        return super().loss(network, batch)
+
+
+def small_frame(training):
+    return TracedFrames("resnet10t", 64, 5, 10, 0.001, 0.1, f"{training.store.root}/trace"), 32
+
+
 def pointer(training):
     embed = AlreadyEmbedded(Trained({"frame/head.weight": np.zeros((1, 2048))}), 144, "cpu")
     return PointerObjective(embed, 0.001, 0.1), 16
@@ -105,6 +133,10 @@ CASES = {
     "sponsor-frame": (short_video, frame, 4, 512),
     "sponsor-pointer": (embedded_video, pointer, 4, 256),
 }
+ON_WORKERS = {
+    "boundary-frozen": CASES["boundary-frozen"],
+    "sponsor-frame, small": (short_video, small_frame, 64, 2048),
+}
 
 
 def stored_example(store, number, video):
@@ -115,29 +147,58 @@ def stored_example(store, number, video):
     return Example(str(number), truth, StoredVideo(store, f"{number:024x}", refs))
 
 
-def measure(name, videos, device):
-    video, build, on_cpu, on_gpu = CASES[name]
-    videos = videos or (on_gpu if device == "cuda" else on_cpu)
+def fit(name, case, videos, workers):
+    """Its first cells, its seconds, its epochs, and the trace if it left one."""
+    video, build, on_cpu, on_gpu = case
+    videos = videos or (on_gpu if workers.on_gpus else on_cpu)
     with tempfile.TemporaryDirectory() as folder:
-        store = FeatureStore(Location.of(folder))
+        store, trace = FeatureStore(Location.of(folder)), Path(folder, "trace")
         examples = [stored_example(store, number, video) for number in range(videos)]
-        training = Training(None, examples, (), store, TAGS, workers=LocalWorkers(Device(device)))
+        training = Training(None, examples, (), store, TAGS, workers=workers)
         objective, batch_size = build(training)
         seconds, fitted = timed(training.fit, name, objective, Schedule(EPOCHS, batch_size))
-    other_s = seconds - sum(epoch.train_s for epoch in fitted.history)
-    videos_per_s, waiting = speed(fitted.history[1:]).values()
-    return [name, videos, f"{videos_per_s:.1f}", f"{waiting:.1%}", f"{other_s:.1f}"]
+        return [name, videos], seconds, fitted.history, trace.read_text() if trace.exists() else "0"
+
+
+def paces(history):
+    videos_per_s, waiting = speed(history).values()
+    return f"{videos_per_s:.1f}", f"{waiting:.1%}"
+
+
+def alone(names, videos, device):
+    rows = []
+    for name in names:
+        cells, seconds, history, _ = fit(name, CASES[name], videos, LocalWorkers(Device(device)))
+        other_s = seconds - sum(epoch.train_s for epoch in history)
+        rows.append([*cells, *paces(history[1:]), f"{other_s:.1f}"])
+    print_table([*HEADER, "packing and saving, s"], rows)
+
+
+def together(count, videos, device):
+    rows = []
+    with connected():  # before Ray is imported, which reads its settings
+        from adpipe.runners.ray_train import worker_group
+
+        with worker_group(count, device, can_grow=False) as workers:
+            for name, case in ON_WORKERS.items():
+                cells, _, history, trace = fit(name, case, videos, workers)
+                rows.append([*cells, *paces(history), f"{trace.count('1') / len(trace):.0%}"])
+    print_table([*HEADER, "batches from Ray Data"], rows)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--videos", type=int)
-    parser.add_argument("--only", action="append", choices=CASES)
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--only", action="append", choices=CASES)
+    choice.add_argument("--workers", type=int)
     arguments = parser.parse_args()
     device = "cuda" if torch.cuda.is_available() else "cpu"
     print(f"{torch.cuda.get_device_name()}, {hardware()}" if device == "cuda" else hardware())
-    header = ["network", "videos", "videos a second", "waiting for data", "packing and saving, s"]
-    print_table(header, [measure(n, arguments.videos, device) for n in arguments.only or CASES])
+    if arguments.workers:
+        together(arguments.workers, arguments.videos, device)
+    else:
+        alone(arguments.only or CASES, arguments.videos, device)
 
 
 if __name__ == "__main__":

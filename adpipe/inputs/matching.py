@@ -76,7 +76,8 @@ def match_names(names: Collection[str], video_ids: Collection[str]) -> dict[str,
 
 def other_spellings(names: Collection[str], video_ids: Collection[str]) -> dict[str, str]:
     """Where several names surely mean one video: each of the others -> the surest of them."""
-    left, ids, others = set(names), set(video_ids), {}
+    left, ids = set(names), set(video_ids)
+    others: dict[str, str] = {}
     surest: dict[str, str] = {}
     for name_key, id_key in _SPELLINGS:
         by_key = _grouped(ids, id_key) if left else {}

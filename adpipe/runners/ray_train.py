@@ -231,7 +231,8 @@ def _map_task(
 
 def _fit_task(plan: FitPlan, worker: Worker, report: Report) -> None:
     if plan.objective.decodes_pictures:
-        worker = replace(worker, stream=ThroughRayData)
+        threads = loader_threads(torch.device(worker.device).type)
+        worker = replace(worker, stream=partial(ThroughRayData, threads=threads))
     fit(plan, worker, report)
 
 

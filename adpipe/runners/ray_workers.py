@@ -6,9 +6,9 @@ group is formed here, on the node's own address.
 
 import socket
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import timedelta
-from itertools import islice
+from itertools import chain, zip_longest
 from typing import Any
 
 import numpy as np
@@ -20,13 +20,14 @@ from ray.train.backend import Backend
 from ray.train.collective import broadcast_from_rank_zero
 from ray.train.torch import TorchConfig
 
-from adpipe.training.batching import Batch, BatchMaker, Order, Prefetched
+from adpipe.training.batching import Batch, BatchMaker, Order, Prefetched, kept_ahead
 
 # A worker may wait this long for another that is downloading shards or writing a checkpoint.
 PATIENCE = timedelta(hours=1)
 
 BATCHES_A_TASK = 8
-OWN_BATCHES = 8
+OWN_BATCHES = 8  # of each epoch, so that a short one starts no Ray Data
+BYTES_AHEAD = 512 << 20  # else each stream would fill the object store
 
 
 class _NoSetUp(Backend):
@@ -57,33 +58,42 @@ def join_process_group(device: torch.device) -> None:
 
 
 class ThroughRayData:
-    """Ray Data takes seconds to start, so the worker makes the first few batches itself."""
+    """Starts at once, and never waits for Ray Data, which takes seconds to start and may find no
+    free CPU. A batch is the same wherever it is made, so the worker makes any that is late."""
 
-    def __init__(self, make: BatchMaker, orders: Sequence[Order]) -> None:
-        self._first = Prefetched(make, orders[:OWN_BATCHES])
-        self._rest = _from_ray_data(make, orders[OWN_BATCHES:])
+    def __init__(self, make: BatchMaker, orders: Sequence[Order], threads: int = 1) -> None:
+        def made(job: tuple[Order, Future[Batch] | None]) -> Batch:
+            order, asked = job
+            return asked.result() if asked and _has_come(asked) else make(order)
+
+        self._fetcher, rest = ThreadPoolExecutor(1), orders[OWN_BATCHES:]
+        batches = _from_ray_data(make, rest)
+        asked = kept_ahead((self._fetcher.submit(next, batches) for _ in rest), BATCHES_A_TASK)
+        jobs = chain(zip_longest(orders[:OWN_BATCHES], ()), zip(rest, asked, strict=True))
+        self._batches = Prefetched(made, jobs, threads)
 
     def __iter__(self) -> Iterator[Batch]:
-        with ThreadPoolExecutor(1) as starter:
-            started = starter.submit(lambda: list(islice(self._rest, 1)))
-            yield from self._first
-            yield from started.result()
-        yield from self._rest
+        return iter(self._batches)
 
     def close(self) -> None:
-        self._first.close()
+        self._batches.close()
+        self._fetcher.shutdown(wait=False, cancel_futures=True)
+
+
+def _has_come(batch: Future[Batch]) -> bool:
+    """A fault that is not Ray's own comes again when the worker makes the batch."""
+    return batch.done() and not batch.exception()
 
 
 def _from_ray_data(make: BatchMaker, orders: Sequence[Order]) -> Iterator[Batch]:
-    if not orders:
-        return
-
     def made(row: dict[str, Any]) -> dict[str, bytes]:
         batch = {name: np.asarray(a, order="C") for name, a in make(orders[row["id"]]).items()}
         return {"batch": safetensors.numpy.save(batch)}
 
     context = ray.data.DataContext.get_current()
     context.execution_options.preserve_order = True
+    limits = ray.data.ExecutionResources.for_limits(object_store_memory=BYTES_AHEAD)
+    context.execution_options.resource_limits = limits
     context.enable_progress_bars = False
     numbers = ray.data.range(len(orders), override_num_blocks=-(-len(orders) // BATCHES_A_TASK))
     for block in numbers.map(made).iter_batches(batch_size=None, batch_format="pyarrow"):

@@ -1,11 +1,11 @@
 """Seeded batches of items of like length, made ahead of the steps that use them."""
 
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -21,6 +21,7 @@ LENGTH_JITTER = 1.3
 BATCHES_AHEAD = 4
 
 Batch = Mapping[str, np.ndarray]
+T = TypeVar("T")
 
 
 def padded(arrays: Sequence[np.ndarray], fill: float = 0) -> np.ndarray:
@@ -93,15 +94,25 @@ class Stream(Protocol):
 class Prefetched:
     """Starts at once, on threads: reading, copying and JPEG decoding all release Python's lock."""
 
-    def __init__(self, make: BatchMaker, orders: Sequence[Order], threads: int = 1) -> None:
+    def __init__(self, make: Callable[[T], Batch], orders: Iterable[T], threads: int = 1) -> None:
         self._pool = ThreadPoolExecutor(threads)
-        self._to_start = (self._pool.submit(make, order) for order in orders)
-        self._ahead = deque(islice(self._to_start, max(threads, BATCHES_AHEAD)))
+        started = (self._pool.submit(make, order) for order in orders)
+        self._started = kept_ahead(started, max(threads, BATCHES_AHEAD))
 
     def __iter__(self) -> Iterator[Batch]:
-        while self._ahead:
-            self._ahead.extend(islice(self._to_start, 1))
-            yield self._ahead.popleft().result()
+        return (batch.result() for batch in self._started)
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
+
+
+def kept_ahead(things: Iterator[T], count: int) -> Iterator[T]:
+    """Draws `count` of them now, and another for each that is taken."""
+    drawn = deque(islice(things, count))
+
+    def taken() -> Iterator[T]:
+        while drawn:
+            drawn.extend(islice(things, 1))
+            yield drawn.popleft()
+
+    return taken()

@@ -78,7 +78,7 @@ def fit(plan: FitPlan, worker: Worker, report: Callable[[Sequence[Epoch]], None]
 
     with closing(feeds(plan, worker, first=len(fitted.history))) as epochs:
         for feed in epochs:
-            epoch = _train_epoch(plan, replica, feed)
+            epoch = _train_epoch(plan, worker, replica, feed)
             epoch = replace(epoch, validation_loss=_mean(replica.score(feed.validation)))
             fitted = replace(fitted, history=[*fitted.history, epoch])
             is_early = feed.number * len(feed.counts) < plan.schedule.least_steps
@@ -93,7 +93,7 @@ def fit(plan: FitPlan, worker: Worker, report: Callable[[Sequence[Epoch]], None]
                 return
 
 
-def _train_epoch(plan: FitPlan, replica: Replica, feed: Feed) -> Epoch:
+def _train_epoch(plan: FitPlan, worker: Worker, replica: Replica, feed: Feed) -> Epoch:
     torch.manual_seed(feed.torch_seed)
     replica.network.train()
     losses, waiting_s = [], 0.0
@@ -110,6 +110,7 @@ def _train_epoch(plan: FitPlan, replica: Replica, feed: Feed) -> Epoch:
     steps = torch.stack(losses).cpu().double()
     # In half precision a step may overflow; it is then skipped.
     loss = _mean(steps[steps[:, 0].isfinite()].sum(0)) or 0.0
+    waiting_s = worker.total(torch.tensor(waiting_s, device=worker.device)).item() / worker.count
     return Epoch(loss, None, plan.train.videos, time.perf_counter() - started, waiting_s)
 
 

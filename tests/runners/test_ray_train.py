@@ -1,9 +1,12 @@
+import threading
 from dataclasses import replace
 
+import numpy as np
 import psutil
 import pytest
 
 from adpipe.errors import InputError
+from adpipe.runners import ray_workers
 from adpipe.runners.cluster import connected
 from adpipe.runners.ray_train import _scaling, worker_group
 from adpipe.training.objective import Schedule
@@ -40,6 +43,30 @@ def test_two_workers_take_the_same_steps_as_one(
     # Five validation videos do not divide by two, and each still counts once.
     expected = loss_of(objective, together.weights, training.validation)
     assert together.validation_loss == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize("then", ["stalls", "fails"])
+def test_a_worker_makes_the_batches_that_ray_data_does_not_bring(monkeypatch, then):
+    brought, released = threading.Event(), threading.Event()
+
+    def from_ray_data(make, orders):
+        yield from ({"order": np.array(-order)} for order in orders[:2])
+        brought.set()
+        if then == "stalls":
+            released.wait()
+        raise RuntimeError
+
+    monkeypatch.setattr(ray_workers, "_from_ray_data", from_ray_data)
+    stream = ray_workers.ThroughRayData(lambda order: {"order": np.array(order)}, range(30))
+    assert brought.wait(10)
+    assert [batch["order"] for batch in stream] == [*range(8), -8, -9, *range(10, 30)]
+    stream.close()
+    released.set()
+
+
+def test_ray_data_brings_batches_in_order(two_workers):
+    batches = ray_workers._from_ray_data(lambda order: {"order": np.array([order])}, range(20))
+    assert [batch["order"].item() for batch in batches] == [*range(20)]
 
 
 def _listening(part, device):
