@@ -90,7 +90,10 @@ def extract(max_failures: int | None, as_json: bool, **flags: Any) -> None:
 
 @click.command()
 @click.option(
-    "--features", type=Names(), default="", help="Features, or zero-shot.  [default: all but ocr]"
+    "--features",
+    type=Names(),
+    default="",
+    help="Features, zero-shot or search.  [default: all but ocr]",
 )
 @click.option(
     "--to", metavar="FOLDER", help="Also copy them here, for any machine's ADPIPE_WEIGHTS."

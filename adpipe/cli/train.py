@@ -32,7 +32,13 @@ _learning_options = together(
         metavar="N",
         help="Train data-parallel on Ray.  [default: this process, or a cluster's GPUs]",
     ),
-    click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N"),
+    click.option(
+        "--seed",
+        type=click.IntRange(0, 2**32 - 1),
+        default=0,
+        metavar="N",
+        help="For splits and starting weights.",
+    ),
     click.option("--folds", type=click.IntRange(min=2), metavar="K", help="Cross-validate."),
     click.option(
         "--set", "pairs", multiple=True, metavar="KEY=VALUE", help="A setting of the recipe."

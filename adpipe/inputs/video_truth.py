@@ -136,7 +136,8 @@ class Collector:
 
     def add_ad(self, name: str, span: Span, named: Sequence[str], place: int) -> None:
         """After `add`. `named` are the row's category, brand, code and address."""
-        category, *rest = ("" if cell.lower() in NO_VALUE else cell for cell in named)
+        # A pasted name may have a no-break space, and must not become another brand.
+        category, *rest = ("" if c.lower() in NO_VALUE else " ".join(c.split()) for c in named)
         category = _CATEGORIES.get(folded(category).replace(" ", ""), category)
         self._named(name).ads.setdefault(Ad(*span, category, *rest), place)
         self._has_categories |= category in CATEGORIES

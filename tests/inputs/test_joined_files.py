@@ -86,3 +86,9 @@ def test_one_video_may_be_spelled_in_several_ways(saved, other):
 def test_names_with_other_contents_are_other_videos(saved):
     file = saved("t.csv", "video,start,end,content_hash\nx/a.mp4,1,2,1f\na.mp4,3,4,2e\n")
     assert read_truth(file, "sponsors", video_ids=["x/a.mp4"]).unmatched == ("a.mp4",)
+
+
+def test_a_pasted_brand_has_plain_spaces(saved):
+    file = saved("t.csv", f"{ADS}a.mp4,1,2,sponsor,Acme\u00a0Bikes\n")
+    [review] = read_corrections(TruthFiles.of(file), ["a.mp4"])
+    assert review.truth.promotions[0].brand == "Acme Bikes"
