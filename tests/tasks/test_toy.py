@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
+import adpipe.stages.indexing  # noqa: F401 (it notes the tasks on import, so before the toy joins)
 from adpipe.tasks import TASKS
 from adpipe.tasks.task import Inputs, Task
 from tests.catalogs import make_clips, read_table, videos
