@@ -11,7 +11,7 @@ MAX_DURATION_S = 12 * 3600
 
 # Each is a `frames.ReadFrames`.
 DECODERS = {
-    "pyav": "adpipe.media.decoders:read_frames",
+    "pyav": "adpipe.media.skimming:skim_frames",
     "decord": "adpipe.media.decoders:read_with_decord",
 }
 

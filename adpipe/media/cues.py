@@ -38,6 +38,10 @@ class Step(NamedTuple):
     frame: Frame | None
 
 
+def averaged(glance: np.ndarray) -> np.ndarray:
+    return cv2.resize(glance, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+
+
 class Stepper:
     """Turns frames of any rate into steps."""
 
@@ -47,7 +51,7 @@ class Stepper:
         self._largest: Jump
 
     def push(self, start_s: float, glance: np.ndarray, frame: Frame | None) -> list[Step]:
-        picture = cv2.resize(glance, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        picture = averaged(glance)
         held = Step(start_s, picture, [], Jump(0, start_s, picture, picture), frame)
         last, self._last = self._last, held
         if last is None:

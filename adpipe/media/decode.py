@@ -86,7 +86,7 @@ def _watch(
         watchers.append(print_sampler(look))
     if is_watched:
         read_frames: ReadFrames = resolve(DECODERS[request.decoder])
-        for frame in read_frames(file):
+        for frame in read_frames(file, look):
             beat()
             for watcher in watchers:
                 yield from watcher.push(frame)

@@ -57,9 +57,7 @@ class ShotPacker:
         for view, scaler in self._scalers.items():
             frames = [middle] if view.middle_only else shot.keyframes
             self._pictures[view].append([scaler(frame) for frame in frames])
-        scaled = self._pictures.get(SMALL_VIEW)
-        small = scaled[-1][1] if scaled else self._small(middle)
-        thumbnail = cv2.resize(small, self._thumbnail_size)
+        thumbnail = cv2.resize(self._small(middle), self._thumbnail_size)
         self._thumbnails.append(encode_jpeg(thumbnail, _THUMBNAIL_QUALITY))
 
     def _chunk(self, last: bool) -> ShotChunk:

@@ -83,7 +83,7 @@ def print_sampler(look: Look) -> EvenSampler:
     scale = Scaler(PRINT_VIEW.width * _STRIDE, PRINT_VIEW.height * _STRIDE, look, "POINT")
 
     def take(frame: Frame) -> np.ndarray:
-        grey = cv2.cvtColor(scale(frame), cv2.COLOR_RGB2GRAY)
+        grey = cv2.cvtColor(scale.blended(frame), cv2.COLOR_RGB2GRAY)
         return cv2.resize(grey, PRINT_VIEW[:2], interpolation=cv2.INTER_AREA)
 
     def pack(start_s: np.ndarray, end_s: np.ndarray, pictures: list[np.ndarray]) -> PrintChunk:

@@ -1,11 +1,12 @@
 """Finds shots in pushed frames, and keeps a frame from each one's start, middle and end."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from adpipe.media.cues import GLANCE_SIZE, Stepper
+from adpipe.media.cues import GLANCE_SIZE, Stepper, averaged
 from adpipe.media.frames import Frame, Look, Scaler
 from adpipe.media.transitions import Judge, Verdict
 
@@ -81,13 +82,14 @@ class ShotFinder:
         self._blanks = 0
 
     def push(self, frame: Frame) -> Iterator[DetectedShot]:
-        self._last = frame
-        yield from self._step(frame.start_s, frame)
+        # A frame that waits to be judged must not hold on to its neighbours too.
+        self._last = replace(frame, between=None) if frame.between else frame
+        yield from self._step(frame.start_s, self._glance.blended(frame), self._last)
 
     def finish(self) -> Iterator[DetectedShot]:
         if (last := self._last) is None:
             return
-        yield from self._step(last.end_s, last)
+        yield from self._step(last.end_s, self._glance(last), last)
         for verdict in self._judge.finish():
             yield from self._follow(verdict)
         yield from self._end_middle()
@@ -101,10 +103,12 @@ class ShotFinder:
         else:
             yield DetectedShot(0.0, last.end_s, (last, last, last))
 
-    def _step(self, start_s: float, frame: Frame) -> Iterator[DetectedShot]:
+    def _step(self, start_s: float, glance: np.ndarray, frame: Frame) -> Iterator[DetectedShot]:
         # Frames wait for seconds to be judged, so of large ones only some are held.
         stride = min(max(round(frame.image.width * frame.image.height / 1e6), 1), 4)
-        for step in self._stepper.push(start_s, self._glance(frame), frame):
+        for step in self._stepper.push(start_s, glance, frame):
+            if step.frame:  # blends give the jumps, but as pictures they would look like a dissolve
+                step = step._replace(picture=averaged(self._glance(step.frame)))
             held = step._replace(frame=None) if self._steps % stride else step
             self._steps += 1
             for verdict in self._judge.push(held):

@@ -8,7 +8,6 @@ from av.stream import Disposition
 from av.subtitles.stream import SubtitleStream
 
 from adpipe.errors import BadFile
-from adpipe.media.captions import words_from_cues
 from adpipe.media.chunks import WordChunk
 from adpipe.media.clock import steady_packets
 from adpipe.media.source import MediaFile
@@ -29,6 +28,8 @@ def read_subtitles(file: MediaFile) -> WordChunk | None:
         ]
         if not streams:
             return None
+        from adpipe.media.captions import words_from_cues  # a quarter of the child's start
+
         stream = max(streams, key=lambda stream: bool(stream.disposition & Disposition.default))
         try:
             chunk = words_from_cues(_cues(file, container, stream), stream.language, "subtitles")

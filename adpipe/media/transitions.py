@@ -93,11 +93,16 @@ def _weights() -> Mapping[str, np.ndarray]:
     return {name: values.astype(np.float32) for name, values in stored.items()}
 
 
+def may_be_cut(old: np.ndarray, new: np.ndarray) -> bool:
+    """Whether the network is asked about a jump between these pictures at all."""
+    return cv2.norm(old, new, cv2.NORM_L1) >= _PLAIN_JUMP * new.size or not _are_alike(old, new)
+
+
 def _check_cut(steps: Sequence[Step], number: int, cut: float) -> float:
     """Plain cases are not left to the network, which may never have seen such pictures."""
     jump = steps[number].jump
     if jump.size < _PLAIN_JUMP:
-        return 0 if cut < 0.1 or _are_alike(jump.old, jump.new) else cut
+        return cut if cut >= 0.1 and may_be_cut(jump.old, jump.new) else 0
     near = steps[max(number - 2, 0) : number + 3]
     if cut < 0.5 and sum(s * _PLAIN_RATIO > jump.size for step in near for s in step.sizes) == 1:
         before, after = steps[max(number - FLASH, 0) : number], steps[number : number + FLASH]

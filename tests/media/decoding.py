@@ -34,8 +34,8 @@ class Decoded:
         return self.of(ShotChunk)[-1]
 
 
-def decoded(path, needs=EVERYTHING):
-    request = DecodeRequest(needs, mel_filters() if needs.mel else None)
+def decoded(path, needs=EVERYTHING, threads=1):
+    request = DecodeRequest(needs, mel_filters() if needs.mel else None, threads=threads)
     with open(path, "rb") as file:
         return Decoded(list(decode(file.fileno(), request, lambda: None)))
 

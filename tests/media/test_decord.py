@@ -8,6 +8,7 @@ import pytest
 from adpipe.errors import BadFile
 from adpipe.media.child import IsolatedDecoder
 from adpipe.media.chunks import DecodeRequest, Needs, ShotChunk, View
+from benchmarks.shot_accuracy import marks_of
 from tests.videos import make_video
 
 pytestmark = pytest.mark.skipif(not find_spec("decord"), reason="needs the extra [decord]")
@@ -44,10 +45,12 @@ def test_cuts_and_keyframes_agree_with_pyav(shots_of, tmp_path, name):
 
 def test_cuts_of_a_real_ad_agree_with_pyav(shots_of, shared_data):
     path = shared_data / "ads/videos/india-02.mp4"
-    apart_s = np.abs(shots_of(path, "decord").end_s - shots_of(path, "pyav").end_s)
-    # The middle of a gradual transition is a judgement, which slightly other pixels can move.
-    assert (apart_s > 0.002).sum() <= 2
-    assert apart_s.max() < 0.5
+    ours, theirs = (shots_of(path, decoder).end_s * 30 / 1.001 for decoder in ("pyav", "decord"))
+    cuts = {first for first, _, kind in marks_of(path) if kind == "cut"}
+    assert len(cuts) == 17
+    assert cuts <= set(ours.round()) & set(theirs.round())
+    # A gradual transition is a judgement, which slightly other pixels can change.
+    assert abs(len(ours) - len(theirs)) <= 1
 
 
 def test_a_codec_that_decord_lacks_fails_that_file_and_names_the_way_out(shots_of, tmp_path):
