@@ -2,7 +2,7 @@
 
     python -m benchmarks.corners DATA [PART...] [--work DIR]
 
-Parts: start, clips, long, tiny, captions, overhead, stored. FFmpeg makes the inputs.
+Parts: start, clips, long, captions, overhead, stored. FFmpeg makes the inputs.
 """
 
 import argparse
@@ -18,7 +18,6 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.measure import ADPIPE, Measured, hardware, measure, print_table
-from benchmarks.nightly import variant
 from tests import catalogs, servers
 from tests.ocr_models import build_ocr_models
 
@@ -83,28 +82,6 @@ def long(data: Path, work: Path) -> None:
     print_table(HEADER, rows)
 
 
-def tiny(data: Path, work: Path) -> None:
-    clip, count = catalogs.make_clips(work, 1)[0].read_bytes(), 2000
-    models = [catalogs.train_cheap_model(fresh(work / f"model-{seed}"), seed) for seed in (0, 1)]
-    folder = fresh(work / "tiny")
-    folder.mkdir()
-    for number in range(count):
-        (folder / f"{number}.mp4").write_bytes(variant(clip, number))
-    with servers.Minio() as minio:
-        bucket = minio.new_bucket()
-        minio.fs.put(str(folder), f"{bucket}/tiny", recursive=True, batch_size=16)
-        rows = []
-        for place, root in (("disk", work), ("S3", bucket)):
-            fresh(work / "tables")
-            label = (*ADPIPE, "label", f"{root}/tiny", "--out", f"{root}/tables", "--json")
-            for name, model in zip(("`label`", "`label`, a new model"), models, strict=True):
-                flags = ("--tasks", "scenes", "--model", model)
-                run = measure(*label, *flags, environment=minio.environment)
-                rows.append(row(f"{count} tiny clips on {place}", name, run))
-                print(place, name, json.loads(run.output)["stage_seconds"], flush=True)
-    print_table(HEADER, rows)
-
-
 def captions(data: Path, work: Path) -> None:
     with tarfile.open(data / "sponsors/captions.tar.xz") as archive:
         archive.extractall(work / "captions", filter="data")
@@ -150,7 +127,7 @@ def stored(data: Path, work: Path) -> None:
     print_table(["Feature", "MB an hour"], rows)
 
 
-PARTS = {part.__name__: part for part in (start, clips, long, tiny, captions, overhead, stored)}
+PARTS = {part.__name__: part for part in (start, clips, long, captions, overhead, stored)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

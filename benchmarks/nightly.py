@@ -26,17 +26,11 @@ from adpipe.store.index import CatalogIndex
 from adpipe.store.location import Location
 from adpipe.store.tables import Tables
 from adpipe.tasks.tables import open_tables
+from benchmarks.bucket import variant
+from benchmarks.driver import ROWS_AN_AD
 from benchmarks.measure import ADPIPE, hardware, measure, print_table
 from tests import catalogs, servers
 from tests.faults.proxy import Proxy
-
-ROWS_AN_AD = {"shots": 20, "segments": 5, "tags": 60}
-
-
-def variant(clip: bytes, number: int) -> bytes:
-    """Another content hash and size: an MP4 may end in a box of padding."""
-    padding = number.to_bytes(4) + bytes(number)
-    return clip + (8 + len(padding)).to_bytes(4) + b"free" + padding
 
 
 def replay(catalog: Location, tables: Tables) -> None:

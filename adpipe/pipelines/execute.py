@@ -14,10 +14,10 @@ from adpipe.runners import local, ray_data
 from adpipe.runners.cluster import has_cluster
 from adpipe.runners.machine import local_device
 from adpipe.settings import Settings
-from adpipe.stages.keys import keys_of
+from adpipe.stages.keys import Sources, keys_of
 from adpipe.stages.plan import Listing, Plan, lacking_features, rounds
 from adpipe.stages.records import Failure, Job, Outcome
-from adpipe.store.index import CatalogIndex
+from adpipe.store.index import WAS_ARCHIVED, CatalogIndex
 from adpipe.store.location import Location
 from adpipe.store.runs import MOST_NAMED, RunRecord, run_file
 
@@ -128,11 +128,17 @@ class Execution:
             raise AdpipeError(f"no worker answered for {len(self._waiting)} videos; run it again")
 
     def _rounds(self) -> Iterator[list[Job]]:
+        is_empty = self.settings.store.is_empty()
         # When Ray repeats a lost task it skips as many results as it had, and they may differ.
         for _ in range(3):
             self._waiting |= self._to_mend
             self._to_mend.clear()
-            yield from rounds(list(self._waiting.values()))
+            for jobs in rounds(list(self._waiting.values())):
+                # A first round has no copies, so in an empty store no worker need look for any.
+                yield (
+                    [replace(j, known=Sources(), is_first=True) for j in jobs] if is_empty else jobs
+                )
+                is_empty = False
 
     def _mends(self, job: Job, outcome: Outcome) -> bool:
         """True if the video is to be done again, now that the store is known to be at fault."""
@@ -182,13 +188,15 @@ class Execution:
             record.media_seconds += outcome.facts.get("duration_s") or 0
         if not failure or failure.kind == "lasting":
             self._add_to_index(outcome)
+        elif failure.kind == "archived" and entry.file:
+            self.index.note_archived(entry.file)
         return outcome
 
     def _add_to_index(self, outcome: Outcome) -> None:
         entry, (media, captions) = outcome.entry, outcome.sources
         if entry.media and media:
             before, key = self.index.lookup(entry.media), keys_of(self.settings).failure_key(entry)
-            failed_work = set(before.failed_work.split() if before else ()) - {key}
+            failed_work = set(before.failed_work.split() if before else ()) - {key, WAS_ARCHIVED}
             error = before.error if before and failed_work else None
             if outcome.failure:
                 error, failed_work = outcome.failure.cause, failed_work | {key}

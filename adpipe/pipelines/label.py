@@ -96,12 +96,11 @@ def _last_run(tables: Tables) -> Marker | None:
     if tables.root.stat():
         raise InputError(f"{tables.root}: is a file; --out takes a folder")
     last = tables.remembered()
-    for name in () if last else tables.schemas:
-        if (tables.root / name).files():
-            raise InputError(
-                f"{tables.root / name}: holds files that are not adpipe's tables; "
-                "give --out a folder of its own"
-            )
+    for file in () if last else tables.files():
+        folder = tables.root / file.url.removeprefix((tables.root / "").url).partition("/")[0]
+        raise InputError(
+            f"{folder}: holds files that are not adpipe's tables; give --out a folder of its own"
+        )
     return last
 
 

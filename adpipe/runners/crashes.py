@@ -13,7 +13,7 @@ from typing import Any
 
 from adpipe.errors import AdpipeError
 from adpipe.runtimes.weights import around_loading
-from adpipe.stages.records import Failure, Parcel, Report
+from adpipe.stages.records import Failure, Labelled, Parcel
 
 Work = frozenset[str] | str  # the ids of the videos in hand, or the network that is loading
 
@@ -63,18 +63,18 @@ class Guarded:
     `ask(method, *arguments)` calls the ledger's method for this encoder, and waits for it.
     """
 
-    def __init__(self, stages: Callable[[list[Parcel]], Report], ask: Callable[..., Any]) -> None:
+    def __init__(self, stages: Callable[[list[Parcel]], Labelled], ask: Callable[..., Any]) -> None:
         self._stages, self._ask = stages, ask
         self._past: Past = ask("start")
 
-    def __call__(self, parcels: list[Parcel]) -> list[Report]:
+    def __call__(self, parcels: list[Parcel]) -> list[Labelled]:
         self._require_a_sound_machine()
         around_loading.set(self._doing)
         suspects = set().union(*(work for work in self._past.deaths if not isinstance(work, str)))
         alone = not suspects.isdisjoint(_ids(parcels))
         return [self._run([parcel]) for parcel in parcels] if alone else [self._run(parcels)]
 
-    def _run(self, parcels: list[Parcel]) -> Report:
+    def _run(self, parcels: list[Parcel]) -> Labelled:
         if self._past.deaths[_ids(parcels)] >= _DEATHS_TO_BLAME:
             return self._stages([replace(p, chunks=[], failure=_CRASHED) for p in parcels])
         with self._doing(_ids(parcels)):

@@ -1,22 +1,24 @@
 """Runs the stages in this process: threads tend the decoders, and the caller's thread encodes."""
 
 import threading
-from collections import deque
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from functools import partial
+from itertools import chain
 from pathlib import Path
-from queue import Full, Queue
+from queue import Empty, Full, Queue
 
 from adpipe.errors import AdpipeError
 from adpipe.runners.machine import local_device
 from adpipe.runtimes.weights import cache_folder
 from adpipe.settings import Settings
-from adpipe.stages.decode import Decode, DecoderPool
+from adpipe.stages.decode import DecoderPool, fetched_ahead
 from adpipe.stages.encode import Encode
 from adpipe.stages.plan import with_threads
-from adpipe.stages.predict import Predict
+from adpipe.stages.predict import Predict, stored
 from adpipe.stages.records import Job, Parcel, Report
 from adpipe.store.formats import digest
+from adpipe.store.overlap import overlapped
 
 _PARCELS_A_BATCH = 8
 
@@ -26,9 +28,14 @@ def run(settings: Settings, rounds: Iterable[list[Job]]) -> Generator[Report, No
     encode, predict = Encode(settings, device), Predict(settings, device)
     with _marked(settings), DecoderPool() as pool:
         for jobs in rounds:
-            waiting = deque(with_threads(jobs, device.threads))
-            for parcels in _decoded(settings, waiting, pool, min(device.threads, len(jobs))):
-                yield predict(encode(parcels))
+            lanes = min(device.threads, len(jobs))
+            decoded = _decoded(settings, with_threads(jobs, device.threads), pool, lanes)
+            with closing(decoded):
+                labelled = (predict(encode(parcels)) for parcels in decoded)
+                store = partial(stored, settings.store)
+                yield from overlapped(
+                    store, labelled, lambda batch: batch.unwritten.size, promptly=True
+                )
 
 
 def died_last_time(settings: Settings) -> bool:
@@ -56,8 +63,10 @@ def _mark(settings: Settings) -> Path:
 
 
 def _decoded(
-    settings: Settings, jobs: deque[Job], pool: DecoderPool, lanes: int
+    settings: Settings, jobs: list[Job], pool: DecoderPool, lanes: int
 ) -> Generator[list[Parcel], None, None]:
+    """A batch is empty when the decoders are slow, so that the caller can report what is done."""
+    videos, taking = fetched_ahead(jobs, settings, pool, lanes), threading.Lock()
     ready: Queue[Parcel | AdpipeError | None] = Queue(max(2, lanes))
     stopped = threading.Event()
 
@@ -67,12 +76,16 @@ def _decoded(
                 ready.put(item, timeout=0.1)
                 return
 
+    def take() -> Iterator[Parcel] | None:
+        with taking:
+            if stopped.is_set():
+                videos.close()
+            return next(videos, None)
+
     def tend() -> None:
         try:
-            with suppress(IndexError):
-                while not stopped.is_set():
-                    for parcel in Decode(jobs.popleft(), settings, pool):
-                        put(parcel)
+            for parcel in chain.from_iterable(iter(take, None)):
+                put(parcel)
         except AdpipeError as error:
             put(error)
         finally:
@@ -82,8 +95,10 @@ def _decoded(
         threading.Thread(target=tend, daemon=True).start()
     try:
         while lanes:
-            items = [ready.get()]
-            items += [ready.get() for _ in range(min(ready.qsize(), _PARCELS_A_BATCH - 1))]
+            items = []
+            with suppress(Empty):
+                items.append(ready.get(timeout=0.2))
+                items += [ready.get() for _ in range(min(ready.qsize(), _PARCELS_A_BATCH - 1))]
             lanes -= items.count(None)
             yield [item for item in items if isinstance(item, Parcel)]
             for item in items:

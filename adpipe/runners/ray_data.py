@@ -4,8 +4,10 @@ import os
 import pickle
 import time
 from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import cache, cached_property
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -18,11 +20,11 @@ from adpipe.runners.machine import card_fault, pass_over_card, require_card
 from adpipe.runners.nodes import Node, beside_driver, usable_gpu_nodes, working_nodes
 from adpipe.runtimes.network import Device
 from adpipe.settings import Settings
-from adpipe.stages.decode import Decode, DecoderPool
+from adpipe.stages.decode import DecoderPool, fetched_ahead
 from adpipe.stages.encode import Encode
 from adpipe.stages.keys import keys_of
 from adpipe.stages.plan import with_threads
-from adpipe.stages.predict import Predict
+from adpipe.stages.predict import Predict, stored
 from adpipe.stages.records import Job, Report
 
 # Decoders and encoders share every core, and the system gives it to whichever has work. Encoders
@@ -31,8 +33,9 @@ _DECODER_CPUS, _ENCODER_CPUS_A_THREAD = 0.8, 0.04
 _MOST_THREADS = 4
 _MOST_GPUS = 256
 _GPU_PARCELS_A_BATCH = 8
+_BATCHES_AN_ENCODER = 2  # one is encoded while the other is stored
 _BLOCK_BYTES = 4 << 20  # small, so that a long video's parcels leave their task one by one
-_TASK_BYTES, _TASK_JOBS, _TASKS_A_CORE = 16 << 20, 32, 8
+_TASK_BYTES, _TASK_JOBS, _TASKS_A_CORE = 64 << 20, 32, 8
 _LOOK_S, _RESIZED = 2.0, 1.25  # how often the cluster is measured, and a change worth new pools
 _PATIENCE_S = 4 * 3600.0  # without any result: for a node to join, or a very long shot to end
 
@@ -100,19 +103,19 @@ def _pipeline(
     context = ray.data.DataContext.get_current()
     context.enable_progress_bars = context.enable_operator_progress_bars = False
     context.target_max_block_size = _BLOCK_BYTES
-    context.max_tasks_in_flight_per_actor = 2
+    context.max_tasks_in_flight_per_actor = _BATCHES_AN_ENCODER + 1
     context.execution_no_progress_timeout_s = _PATIENCE_S
 
     cores, gpus = [node.cpus for node in nodes], max(1, sum(node.gpus for node in nodes))
     if kind == "cuda":
         most = _MOST_GPUS if settings.device == "cuda" else gpus
-        pool = ray.data.ActorPoolStrategy(min_size=1, initial_size=gpus, max_size=most)
+        size = {"min_size": 1, "initial_size": gpus, "max_size": most}
         threads = 2
         placement: dict[str, Any] = {"num_gpus": 1, "batch_size": _GPU_PARCELS_A_BATCH}
     else:
         names = keys_of(settings).feature_names(settings.models)
         actors, threads = cpu_encoders(cores, "transcript" in names)
-        pool = ray.data.ActorPoolStrategy(size=max(1, min(actors, len(jobs))))
+        size = {"size": max(1, min(actors, len(jobs)))}
         placement = {"batch_size": None}
 
     all_cores = max(1, sum(cores))
@@ -130,7 +133,11 @@ def _pipeline(
             Encoder,
             fn_constructor_args=(settings, Device(kind, threads), ledger),
             batch_format="pyarrow",
-            compute=pool,
+            compute=ray.data.ActorPoolStrategy(
+                **size,
+                max_concurrent_calls_per_actor=_BATCHES_AN_ENCODER,
+                enable_true_multi_threading=True,
+            ),
             num_cpus=_ENCODER_CPUS_A_THREAD * threads,
             **placement,
         )
@@ -159,8 +166,8 @@ def _decoder_pool() -> DecoderPool:
 def decode(block: pa.Table, settings: Settings) -> Iterator[pa.Table]:
     try:
         for jobs in _unpack(block):
-            for job in jobs:
-                for parcel in Decode(job, settings, _decoder_pool()):
+            with closing(fetched_ahead(jobs, settings, _decoder_pool())) as videos:
+                for parcel in chain.from_iterable(videos):
                     yield _pack([parcel])
     except AdpipeError as error:
         yield _pack([error])
@@ -173,6 +180,7 @@ class Encoder:
         os.environ.update(quiet_settings())
         self._settings, self._device, self._ledger = settings, device, ledger
         self._faults: list[str] = []  # of a card that was passed over, for the driver to tell
+        self._encoding = ThreadPoolExecutor(1)  # a runtime serves one thread
 
     @cached_property
     def _stages(self) -> Guarded:
@@ -194,7 +202,9 @@ class Encoder:
 
     def __call__(self, block: pa.Table) -> pa.Table:
         try:
-            reports = self._stages(list(_raise_errors(_unpack(block))))
+            parcels = list(_raise_errors(_unpack(block)))
+            batches = self._encoding.submit(lambda: self._stages(parcels)).result()
+            reports = [stored(self._settings.store, batch) for batch in batches]
             return _pack([*self._faults, *reports])
         except AdpipeError as error:
             return _pack([error])

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, suppress
 from functools import reduce
+from itertools import chain
 from operator import or_
 from queue import Empty, SimpleQueue
 
@@ -20,6 +21,7 @@ from adpipe.stages.keys import Sources, keys_of, missing
 from adpipe.stages.read import MediaCopy, fetch_captions
 from adpipe.stages.records import Job, Parcel, Stopwatch, Unreadable, attempt
 from adpipe.store.features import FeatureRef, Part
+from adpipe.store.overlap import AHEAD_BYTES, overlapped
 
 
 class DecoderPool:
@@ -58,6 +60,24 @@ class DecoderPool:
             return self._all[-1]
 
 
+def fetched_ahead(
+    jobs: Iterable[Job], settings: Settings, pool: DecoderPool, lanes: int = 1
+) -> Generator[Iterator[Parcel], None, None]:
+    """Each job's parcels. The next few files are fetched and hashed while `lanes` others decode.
+
+    A large file is left for its own lane to fetch, so that it takes no disk while it waits.
+    """
+
+    def early_bytes(job: Job) -> int:
+        return sum(file.size for file in job.entry.files) if job.size <= AHEAD_BYTES else 0
+
+    def begun(job: Job) -> Iterator[Parcel]:
+        steps = Decode(job, settings, pool).steps()
+        return filter(None, chain([next(steps)] if early_bytes(job) else [], steps))
+
+    return overlapped(begun, jobs, early_bytes, lanes * AHEAD_BYTES)
+
+
 class Decode:
     """One job's parcels. The last one holds every stream's last chunk, or the failure."""
 
@@ -70,13 +90,19 @@ class Decode:
         self._seconds = Stopwatch()
 
     def __iter__(self) -> Iterator[Parcel]:
+        return filter(None, self.steps())
+
+    def steps(self) -> Iterator[Parcel | None]:
+        """The parcels, after a None when the file is at hand and only decoding is left."""
         with attempt(self._entry) as result, ExitStack() as stack:
             media = stack.enter_context(MediaCopy(self._entry.media)) if self._entry.media else None
             try:
                 with self._seconds.time("read"):
                     needs = self._find_what_is_missing(media)
-                if media and needs != Needs():
-                    yield from self._decode_twice_at_most(media, needs)
+                    opened = media.open() if media and needs != Needs() else None
+                if opened:
+                    yield None
+                    yield from self._decode_twice_at_most(opened.fileno(), needs)
             except BadFile:
                 if media:  # a file that is still being written looks broken
                     media.check_unchanged()
@@ -90,7 +116,7 @@ class Decode:
 
     def _find_what_is_missing(self, media: MediaCopy | None) -> Needs:
         entry, settings = self._entry, self._settings
-        if not settings.store.exists():
+        if settings.store.root.is_local and not settings.store.exists():
             raise AdpipeError(
                 f"{settings.store.root}: a worker cannot see this store. "
                 "On a cluster, give paths that every node can reach, such as s3:// ones."
@@ -106,7 +132,8 @@ class Decode:
             raise BadFile(known_captions.error or "it holds no captions")
         for file in filter(None, self._sources if self._job.doubted else ()):
             settings.store.drop_damaged(file.content_hash)
-        self._sources = self._sources.refreshed(settings.store)
+        if not self._job.is_first:
+            self._sources = self._sources.refreshed(settings.store)
 
         refs, needs = keys_of(settings).assign(entry, self._sources, self._job.older).features, []
         for name in missing(refs, self._sources):
@@ -119,7 +146,7 @@ class Decode:
                     needs.append(feature.needs)
         return reduce(or_, needs, Needs())
 
-    def _decode_twice_at_most(self, media: MediaCopy, needs: Needs) -> Iterator[Parcel]:
+    def _decode_twice_at_most(self, descriptor: int, needs: Needs) -> Iterator[Parcel]:
         settings = self._settings
         require_decoder(settings.decoder)
         request = DecodeRequest(
@@ -130,8 +157,6 @@ class Decode:
             settings.hang_s,
             settings.decoder_memory_gb,
         )
-        with self._seconds.time("read"):
-            descriptor = media.open().fileno()
         try:
             yield from self._decode(descriptor, request)
         except DecoderLost:

@@ -1,4 +1,4 @@
-"""Encodes parcels into the store, and hands on each video whose features are then complete."""
+"""Encodes parcels, and hands on each video whose features are then complete."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from adpipe.stages.keys import keys_of, missing
 from adpipe.stages.loading import loaded
 from adpipe.stages.records import Encoded, EncodedBatch, Failure, Parcel, Stopwatch, attempt
 from adpipe.store.feature_rows import FeatureRows
-from adpipe.store.features import FeatureRef, Part
+from adpipe.store.features import FeatureRef, Part, Unwritten
 
 
 class Encode:
@@ -28,8 +28,11 @@ class Encode:
         self._in_hand: dict[FeatureRef, FeatureRows] = {}  # whole features that this batch made
         for parcel in parcels:
             self._seconds.add(parcel.seconds)
-        videos = []
-        for parcel, failure in zip(parcels, self._store_chunks(parcels), strict=True):
+        files = (file for parcel in parcels for file in parcel.sources if file)
+        self._unwritten = Unwritten(new_sources={f.content_hash for f in files if not f.finished})
+        videos, failures = [], self._encode_chunks(parcels)
+        self._store_parts(parcels)
+        for parcel, failure in zip(parcels, failures, strict=True):
             failure = parcel.failure or failure
             if not failure:
                 with attempt(parcel.job.entry) as result:
@@ -37,9 +40,9 @@ class Encode:
                 failure = result.failure
             if failure:
                 videos.append(Encoded(parcel.job, parcel.sources, failure))
-        return EncodedBatch(videos, self._in_hand, self._seconds)
+        return EncodedBatch(videos, self._in_hand, self._unwritten, self._seconds)
 
-    def _store_chunks(self, parcels: Sequence[Parcel]) -> list[Failure | None]:
+    def _encode_chunks(self, parcels: Sequence[Parcel]) -> list[Failure | None]:
         """Runs each encoder once over all the parcels. If that fails, finds the one to blame."""
         batches: dict[str, list[tuple[FeatureRef, Chunk]]] = defaultdict(list)
         for parcel in parcels:
@@ -55,10 +58,21 @@ class Encode:
             for name, batch in batches.items():
                 encoded = self._encode(name, [chunk for _, chunk in batch])
                 for (ref, chunk), rows in zip(batch, encoded, strict=True):
-                    self._write(ref, rows, chunk)
+                    self._keep(ref, rows, chunk)
         if result.failure and len(parcels) > 1:
-            return [self._store_chunks([parcel])[0] for parcel in parcels]
+            return [self._encode_chunks([parcel])[0] for parcel in parcels]
         return [result.failure] * len(parcels)
+
+    def _store_parts(self, parcels: Sequence[Parcel]) -> None:
+        """A long video's go at once, since the store is where workers learn that it is whole."""
+        sources = {
+            file.content_hash
+            for parcel in parcels
+            if missing(parcel.wanted, parcel.sources.with_finished(self._in_hand))
+            for file in filter(None, parcel.sources)
+        }
+        with self._seconds.time("store"):
+            self._store.write_all(self._unwritten.taken(sources))
 
     def _complete(self, parcel: Parcel) -> list[Encoded]:
         """Nothing while other workers hold parts of a long video: the last of them goes on."""
@@ -72,7 +86,7 @@ class Encode:
         for name in missing(refs, sources):
             ref = refs[get_feature(name, self._settings).upstream or ""]
             upstream = self._in_hand[ref] if ref in self._in_hand else self._store.read(ref)
-            self._write(refs[name], self._encode(name, [upstream])[0], Chunk())
+            self._keep(refs[name], self._encode(name, [upstream])[0], Chunk())
         decoded = bool(job.entry.media) and any(
             ref.source == sources.content_hash for ref in parcel.wanted.values()
         )
@@ -85,12 +99,12 @@ class Encode:
         with self._seconds.time(f"encode {name}"):
             return encoder(inputs)
 
-    def _write(self, ref: FeatureRef, rows: FeatureRows, chunk: Chunk) -> None:
+    def _keep(self, ref: FeatureRef, rows: FeatureRows, chunk: Chunk) -> None:
         notes = {**rows.notes, "made_by": f"adpipe {__version__} on {self._device.kind}"}
         if chunk.warning:
             notes["warning"] = chunk.warning
         with self._seconds.time("store"):
-            data = self._store.write(ref, replace(rows, notes=notes), chunk.part, chunk.last)
+            data = self._unwritten.add(ref, replace(rows, notes=notes), chunk.part, chunk.last)
             if chunk.part == 0 and chunk.last:
                 # Through its bytes, so that rows never depend on whether they had been stored.
                 self._in_hand[ref] = FeatureRows.from_bytes(data)

@@ -6,36 +6,38 @@ TABLES/_index/words/         a row a passage, said or on screen
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache, partial
-from itertools import groupby
 from typing import NamedTuple
-
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from adpipe.encoders import siglip, text
 from adpipe.errors import LostObject
 from adpipe.inputs.entries import Entry
 from adpipe.inputs.file_names import is_caption
-from adpipe.outputs.search.passages import screen_passages, spoken_passages
+from adpipe.outputs.search.passages import screen_passages, spoken_lines, spoken_passages
 from adpipe.releases import REVISIONS
 from adpipe.settings import Settings
 from adpipe.stages.keys import Sources, keys_of
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.index import CatalogIndex, KnownFile
 from adpipe.store.location import Location
+from adpipe.store.overlap import overlapped
 from adpipe.store.tables import Row, Tables, shard_of
 from adpipe.store.vector_index import VectorIndex
 from adpipe.store.vector_segments import Indexed
-from adpipe.tasks import TASKS
+from adpipe.tasks import TASKS, all_tasks
 from adpipe.tasks.linking import shortest_first
 
 _BASIS = ("content_hash", *(f"{task}_key" for task in TASKS))
 # All that indexing and search read of `videos`.
-COLUMNS = ("video_id", "uri", "status", "duration_s", "shots_key", "scenes_review_key", *_BASIS)
-_READERS, _READ_AT_ONCE = 16, 256
+COLUMNS = (
+    *("video_id", "uri", "status", "duration_s", *_BASIS),
+    *(f"{name}_key" for task in all_tasks() for name in task.shown_features),
+    *(f"{task.name}_review_key" for task in all_tasks() if task.corrector),
+)
+_LINES_BYTES_A_SECOND = 200  # of video, as Python holds its lines
+
+_VideoReader = tuple[str, Callable[[], FeatureRows]]
 
 
 class Indexes(NamedTuple):
@@ -92,44 +94,35 @@ class Reader:
         pictures, words = indexes
         # In the order that `repeats` takes them, a first link can pass over the later segments.
         ids = sorted(pictures.lacking(listed or ()), key=lambda v: shortest_first(self._videos[v]))
-        shots = self._entries(pictures, ids, self._shots)
-        passages = self._word_entries(words, words.lacking(listed or ()))
+        shots = self._entries(pictures, ((v, partial(self._feature, v, "siglip")) for v in ids))
+        passages = self._entries(words, self._passage_readers(words.lacking(listed or ())))
         return Indexes(pictures.with_added(shots), words.with_added(passages))
 
-    def _word_entries(self, index: VectorIndex, video_ids: Iterable[str]) -> Iterator[Indexed]:
-        for shard, group in groupby(sorted(video_ids, key=shard_of), shard_of):
-            ids = list(group)
-            yield from self._entries(index, ids, partial(self._passages, self._lines(shard, ids)))
-
-    def _entries(
-        self, index: VectorIndex, ids: list[str], read: Callable[[str], FeatureRows]
-    ) -> Iterator[Indexed]:
-        def entry(video_id: str) -> Indexed | None:
+    def _entries(self, index: VectorIndex, readers: Iterable[_VideoReader]) -> Iterator[Indexed]:
+        def entry(reader: _VideoReader) -> Indexed | None:
+            video_id, read = reader
             with suppress(LostObject):  # it is computed again, and indexed then
-                rows, is_final = read(video_id), self._sources(video_id)[1]
-                return Indexed(video_id, index.bases[video_id], rows, is_final)
+                return Indexed(video_id, index.bases[video_id], read(), self._sources(video_id)[1])
             return None
 
-        with ThreadPoolExecutor(_READERS) as pool:
-            for first in range(0, len(ids), _READ_AT_ONCE):
-                yield from filter(None, pool.map(entry, ids[first : first + _READ_AT_ONCE]))
+        return filter(None, overlapped(entry, readers))
 
-    def _shots(self, video_id: str) -> FeatureRows:
-        return self._feature(video_id, "siglip")
+    def _passage_readers(self, video_ids: list[str]) -> Iterator[_VideoReader]:
+        shards = defaultdict(list)
+        for video_id in video_ids:
+            shards[shard_of(video_id)].append(video_id)
 
-    def _passages(self, transcripts: Mapping[str, list[Row]], video_id: str) -> FeatureRows:
-        lines = transcripts.get(video_id)
+        def size(ids: list[str]) -> int:
+            return int(_LINES_BYTES_A_SECOND * sum(self._videos[v]["duration_s"] or 0 for v in ids))
+
+        groups = [shards[shard] for shard in sorted(shards)]
+        found = overlapped(partial(spoken_lines, self._tables), groups, size)
+        for ids, lines in zip(groups, found, strict=True):
+            yield from ((v, partial(self._passages, v, lines.get(v))) for v in ids)
+
+    def _passages(self, video_id: str, lines: list[Row] | None) -> FeatureRows:
         said = spoken_passages(lines, self._feature(video_id, "text")) if lines else FeatureRows()
         return FeatureRows.join([said, screen_passages(self._feature(video_id, "ocr"))])
-
-    def _lines(self, shard: int, video_ids: list[str]) -> dict[str, list[Row]]:
-        table = self._tables.read_shard(
-            "transcripts", shard, ["video_id", "start_s", "end_s", "text"]
-        )
-        lines = defaultdict(list)
-        for line in table.filter(pc.is_in(table["video_id"], pa.array(video_ids))).to_pylist():
-            lines[line["video_id"]].append(line)
-        return lines
 
     def _feature(self, video_id: str, name: str) -> FeatureRows:
         """No rows if it is not stored. Where releases differ, that of the published shots."""
@@ -141,7 +134,8 @@ class Reader:
 
         releases = sorted(REVISIONS, key=has_other_shots)
         ref = self._keys.stored_refs((name,), sources, releases).get(name)
-        return self._settings.store.read(ref) if ref and sources.has(ref) else FeatureRows()
+        store = self._settings.store
+        return store.read_all([ref])[ref] if ref and sources.has(ref) else FeatureRows()
 
     def _find_sources(self, video_id: str) -> tuple[Sources, bool]:
         row, known = self._videos[video_id], self._known(video_id)

@@ -4,7 +4,6 @@ TABLES/_overlays/<task>.json      what the task must remember of the rows that i
 TABLES/_overlays/_linked.json     the state of the tables that each task last linked
 """
 
-import json
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -33,11 +32,11 @@ def link(
     files: CatalogIndex,
 ) -> None:
     """Lets each task change any video's rows. The stored predictions stay as they are."""
-    publisher.publish()
     record = tables.root / "_overlays/_linked.json"
-    linked, state = _read(record), _state(tables)
-    if all(linked.get(task) == state for task in settings.models):
-        return
+    if not publisher.publish():
+        linked, state = _read(record), _state(tables)
+        if all(linked.get(task) == state for task in settings.models):
+            return
     indexes = kept_up(tables, settings, publisher.videos, entries, files)
     # A task that is all link goes first, since the others may read its rows. The store cannot
     # restore those, so it also runs unasked where they were lost.
@@ -69,7 +68,7 @@ def _link_task(
         publisher.replace_rows(video_id, task.name, rows)
     publisher.publish()  # first: a note may be lost, but must outlast the rows that it explains
     after = {video_id: [basis(videos[video_id]), note] for video_id, note in overlay.items()}
-    if json.dumps(after, sort_keys=True) != json.dumps(before, sort_keys=True):
+    if after != before:
         write_document(file, {"videos": after}, indent=None)
 
 

@@ -93,7 +93,10 @@ def make_plan(
             plan.jobs.append(replace(job, known=Sources(), reason="failed before"))
         elif failure:
             recorded = row and describes(row, entry, failure)
-            if recorded or (published is None and failure.kind == "lasting"):
+            if published is None:
+                was_archived = failure.kind == "archived" and index.was_archived(entry.file)
+                recorded = was_archived or failure.kind == "lasting"
+            if recorded:
                 plan.failed_before += 1
             else:
                 outcome = Outcome(entry, known, failure)

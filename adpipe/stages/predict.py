@@ -1,18 +1,34 @@
-"""Turns a video's features into its rows, or finds those rows already stored."""
+"""Turns a video's features into its rows, or finds them stored; and stores what a batch made."""
 
 from collections.abc import Mapping
-from typing import Any
+from contextlib import closing, suppress
+from typing import Any, NamedTuple
 
 from adpipe.encoders.probe import FACTS
+from adpipe.errors import LostObject
 from adpipe.runtimes.network import Device
 from adpipe.settings import Settings
-from adpipe.stages.keys import Prediction, Sources, keys_of
+from adpipe.stages.keys import Assignment, Prediction, Sources, keys_of
 from adpipe.stages.loading import loaded
-from adpipe.stages.records import Encoded, EncodedBatch, Outcome, Report, TaskResult, attempt
+from adpipe.stages.records import (
+    Encoded,
+    EncodedBatch,
+    Labelled,
+    Outcome,
+    Report,
+    TaskResult,
+    attempt,
+)
 from adpipe.store.feature_rows import FeatureRows
-from adpipe.store.features import FeatureRef
+from adpipe.store.features import FeatureRef, FeatureStore
+from adpipe.store.overlap import overlapped
 from adpipe.tasks import get_task
 from adpipe.tasks.task import Task
+
+
+class _Reads(NamedTuple):
+    refs: set[FeatureRef]
+    size: int  # of the video's file
 
 
 class Predict:
@@ -21,22 +37,35 @@ class Predict:
     def __init__(self, settings: Settings, device: Device) -> None:
         self._settings, self._keys, self._device = settings, keys_of(settings), device
 
-    def __call__(self, batch: EncodedBatch) -> Report:
-        self._seconds, outcomes = batch.seconds, []
-        for video in batch.videos:
-            failure, self._in_hand = video.failure, dict(batch.in_hand)
-            if not failure:
+    def __call__(self, batch: EncodedBatch) -> Labelled:
+        self._seconds, self._unwritten = batch.seconds, batch.unwritten
+        outcomes = [Outcome(v.job.entry, v.sources, v.failure) for v in batch.videos if v.failure]
+        videos = [video for video in batch.videos if not video.failure]
+        asked = [self._keys.assign(v.job.entry, v.sources, v.job.older) for v in videos]
+        to_read = [
+            _Reads(_needed(assignment, video.sources) - batch.in_hand.keys(), video.job.size)
+            for video, assignment in zip(videos, asked, strict=True)
+        ]
+        # A video's features are seldom larger than its file.
+        fetched = overlapped(self._fetch, (r for r in to_read if r.refs), lambda r: r.size)
+        with closing(fetched):
+            for video, assignment, reads in zip(videos, asked, to_read, strict=True):
                 with attempt(video.job.entry) as result:
-                    outcomes.append(self._outcome(video))
-                failure = result.failure
-            if failure:
-                outcomes.append(Outcome(video.job.entry, video.sources, failure))
+                    with self._seconds.time("store"):
+                        self._in_hand = batch.in_hand | (next(fetched, {}) if reads.refs else {})
+                    outcomes.append(self._outcome(video, assignment))
+                if result.failure:
+                    outcomes.append(Outcome(video.job.entry, video.sources, result.failure))
         self._in_hand = {}
-        return Report(outcomes, self._seconds, self._device.kind)
+        return Labelled(Report(outcomes, self._seconds, self._device.kind), batch.unwritten)
 
-    def _outcome(self, video: Encoded) -> Outcome:
+    def _fetch(self, reads: _Reads) -> dict[FeatureRef, FeatureRows]:
+        with suppress(LostObject):  # it is met again, as that video's failure
+            return self._settings.store.read_all(reads.refs)
+        return {}
+
+    def _outcome(self, video: Encoded, assignment: Assignment) -> Outcome:
         entry, sources = video.job.entry, video.sources
-        assignment = self._keys.assign(entry, sources, video.job.older)
         results = {
             name: self._result(get_task(name), prediction, sources)
             for name, prediction in assignment.predictions.items()
@@ -48,16 +77,15 @@ class Predict:
     def _result(self, task: Task, prediction: Prediction, sources: Sources) -> TaskResult:
         ref, inputs = prediction
         if sources.has(ref):
-            stored = self._read(ref).notes
+            answer = self._read(ref).notes
         else:
-            stored = self._predict(task, self._features(inputs))
-            with self._seconds.time("store"):
-                self._settings.store.write(ref, FeatureRows(notes=stored))
-        columns = {name: stored[name] for name in task.statuses}
+            answer = self._predict(task, self._features(inputs))
+            self._unwritten.add(ref, FeatureRows(notes=answer))
+        columns = {name: answer[name] for name in task.statuses}
         columns |= {f"{name}_key": inputs[name].key for name in task.shown_features}
         model = self._settings.models[task.name]
         about = (model.id, model.card.licence or None) if model else (None, None)
-        return TaskResult(ref.key, stored["tables"], columns, *about)
+        return TaskResult(ref.key, answer["tables"], columns, *about)
 
     def _predict(self, task: Task, features: Mapping[str, FeatureRows]) -> dict[str, Any]:
         asked, device = self._keys.tasks[task.name], self._device
@@ -76,6 +104,20 @@ class Predict:
             with self._seconds.time("store"):
                 self._in_hand[ref] = self._settings.store.read(ref)
         return self._in_hand[ref]
+
+
+def stored(store: FeatureStore, batch: Labelled) -> Report:
+    """The last step of every batch. It only waits, so runners take it beside the next batch."""
+    with batch.report.seconds.time("store"):
+        store.write_all(batch.unwritten)
+    return batch.report
+
+
+def _needed(assignment: Assignment, sources: Sources) -> set[FeatureRef]:
+    refs = set((assignment.described_by or {}).values())
+    for ref, inputs in assignment.predictions.values():
+        refs.update([ref] if sources.has(ref) else inputs.values())
+    return refs
 
 
 def _facts(features: Mapping[str, FeatureRows], sources: Sources) -> dict[str, Any]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import chain, product
@@ -22,15 +21,15 @@ from adpipe.stages.correct import Corrections, Subject
 from adpipe.stages.records import Outcome
 from adpipe.stages.video_row import tasks_in, unasked_tasks, video_row, without_tasks
 from adpipe.store.features import FeatureRef, FeatureStore
-from adpipe.store.location import Location
+from adpipe.store.location import Listed, Location
+from adpipe.store.overlap import overlapped
 from adpipe.store.publishing import Staging
-from adpipe.store.tables import SHARDS, Columns, Part, Row, Tables, shard_of
+from adpipe.store.tables import COMPRESSION, SHARDS, Columns, Part, Row, Tables, shard_of
 from adpipe.tasks import get_task
 
 _INTERVAL_S = 600.0
 _HELD_BYTES = 128 << 20
 _LOOSE_ROWS = 50_000  # Python rows are packed into Arrow this often
-_READERS, _READ_AT_ONCE = 16, 256
 
 
 def predicted_rows(
@@ -43,7 +42,8 @@ def predicted_rows(
 
 def _prediction(store: FeatureStore, task: str, row: Row) -> Mapping[str, Any] | None:
     with suppress(LostObject):
-        return store.read(FeatureRef(row["content_hash"], task, row[f"{task}_key"])).notes
+        ref = FeatureRef(row["content_hash"], task, row[f"{task}_key"])
+        return store.read_all([ref])[ref].notes
     return None
 
 
@@ -127,11 +127,13 @@ class Publisher:
             del self.videos[video_id]
             self._replace(video_id, self._task_tables)
 
-    def publish(self) -> None:
+    def publish(self) -> bool:
+        """Returns whether any table changed."""
         self._pack()
         self.corrections.save(self._guard)
-        Staging(self._tables, self._guard).replace(self._new_files())
+        is_changed = Staging(self._tables, self._guard).replace(self._new_files())
         self._reset()
+        return is_changed
 
     def finish(self) -> None:
         self.publish()
@@ -142,17 +144,14 @@ class Publisher:
     def _take_from(self, store: FeatureStore, wanted: Sequence[Subject]) -> list[Subject]:
         """Replaces rows by the stored predictions. Returns those that the store has lost."""
         lost = []
-        with ThreadPoolExecutor(_READERS) as pool:
-            for first in range(0, len(wanted), _READ_AT_ONCE):
-                batch = wanted[first : first + _READ_AT_ONCE]
-                found = pool.map(lambda one: _prediction(store, one[0], self.videos[one[1]]), batch)
-                for (task, video_id), prediction in zip(batch, found, strict=True):
-                    if prediction is None:
-                        lost.append((task, video_id))
-                        continue
-                    statuses = {name: prediction.get(name) for name in get_task(task).statuses}
-                    self.videos[video_id] = {**self.videos[video_id], **statuses}
-                    self.replace_rows(video_id, task, prediction["tables"])
+        found = overlapped(lambda one: _prediction(store, one[0], self.videos[one[1]]), wanted)
+        for (task, video_id), prediction in zip(wanted, found, strict=True):
+            if prediction is None:
+                lost.append((task, video_id))
+                continue
+            statuses = {name: prediction.get(name) for name in get_task(task).statuses}
+            self.videos[video_id] = {**self.videos[video_id], **statuses}
+            self.replace_rows(video_id, task, prediction["tables"])
         return lost
 
     def _drop_tasks(self, video_id: str, tasks: Collection[str]) -> None:
@@ -200,9 +199,9 @@ class Publisher:
         self._loose_rows = 0
 
     def _new_files(self) -> Iterator[tuple[str, int, pa.Table]]:
-        existing = set(self._tables.files())
-        written = set()
-        for table, shard, rows in chain(self._task_files(existing), self._videos_files(existing)):
+        listed = self._tables.listing()
+        existing, written = listed.keys(), set()
+        for table, shard, rows in chain(self._task_files(listed), self._videos_files(listed)):
             written.add(self._tables.file(table, shard))
             yield table, shard, rows
         # A table without rows still needs a file, to have columns.
@@ -210,24 +209,34 @@ class Publisher:
         for table in self._schemas.keys() - folders:
             yield table, 0, self._schemas[table].empty_table()
 
-    def _task_files(self, existing: set[Location]) -> Iterator[tuple[str, int, pa.Table]]:
+    def _task_files(self, listed: Mapping[Location, Listed]) -> Iterator[tuple[str, int, pa.Table]]:
+        def old_file(part: Part) -> Listed | None:
+            return None if part in self._unreadable else listed.get(self._tables.file(*part))
+
+        def old_rows(part: Part) -> pa.Table | None:
+            return self._tables.read_shard(*part) if old_file(part) else None
+
+        def size(part: Part) -> int:
+            return COMPRESSION * file.size if (file := old_file(part)) else 0
+
         for task, names in self._task_tables.items():
             ids = self._replaced[task]
             replaced, shards = pa.array(list(ids), pa.string()), set(map(shard_of, ids))
-            for part in product(names, range(SHARDS)):
-                if part[1] in shards or part in self._rewritten:
-                    is_new = self._tables.file(*part) not in existing or part in self._unreadable
-                    old = (
-                        self._schemas[part[0]].empty_table()
-                        if is_new
-                        else self._tables.read_shard(*part)
-                    )
-                    kept = old.filter(pc.invert(pc.is_in(old["video_id"], replaced)))
-                    added = self._packed[part]
-                    if is_new or added or len(kept) < len(old) or part in self._rewritten:
-                        yield *part, pa.concat_tables([kept, *added])
+            parts = [
+                p for p in product(names, range(SHARDS)) if p[1] in shards or p in self._rewritten
+            ]
+            for part, old in zip(parts, overlapped(old_rows, parts, size), strict=True):
+                kept = self._schemas[part[0]].empty_table() if old is None else old
+                kept, added = (
+                    kept.filter(pc.invert(pc.is_in(kept["video_id"], replaced))),
+                    self._packed[part],
+                )
+                if old is None or added or len(kept) < len(old) or part in self._rewritten:
+                    yield *part, pa.concat_tables([kept, *added])
 
-    def _videos_files(self, existing: set[Location]) -> Iterator[tuple[str, int, pa.Table]]:
+    def _videos_files(
+        self, listed: Mapping[Location, Listed]
+    ) -> Iterator[tuple[str, int, pa.Table]]:
         if not self._rewritten:
             return
         by_shard = defaultdict(list)
@@ -237,12 +246,16 @@ class Publisher:
         schema = pa.schema(
             [*self._schemas["videos"], *((name, pa.string()) for name in sorted(extra))]
         )
-        # Every file of a table has the same columns, so a manifest's new column rewrites them all.
-        for shard in range(SHARDS):
-            if ("videos", shard) in self._rewritten or (
-                self._tables.file("videos", shard) in existing
+
+        def is_outdated(shard: int) -> bool:
+            """A table's files have the same columns, so a manifest's new one rewrites them all."""
+            return ("videos", shard) in self._rewritten or (
+                self._tables.file("videos", shard) in listed
                 and self._tables.read_shard("videos", shard).schema != schema
-            ):
+            )
+
+        for shard, is_due in enumerate(overlapped(is_outdated, range(SHARDS))):
+            if is_due:
                 yield "videos", shard, pa.Table.from_pylist(by_shard[shard], schema)
 
 

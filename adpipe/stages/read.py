@@ -1,6 +1,7 @@
 """Reads catalog files: their bytes, and the hashes that name them in the store."""
 
 import hashlib
+import io
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -26,6 +27,7 @@ class MediaCopy(ExitStack):
         super().__init__()
         self.file = file
         self._opened: IO[bytes] | None = None
+        self._came: Listed | None = None
 
     def open(self) -> IO[bytes]:
         if self._opened is None:
@@ -34,7 +36,7 @@ class MediaCopy(ExitStack):
                     self._opened = self.enter_context(self.file.location.open())
                 else:
                     self._opened = self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-                    self.file.location.copy_into(self._opened)
+                    self._came = self.file.location.copy_into(self._opened)
         return self._opened
 
     def identify(self) -> KnownFile:
@@ -46,7 +48,7 @@ class MediaCopy(ExitStack):
 
     def check_unchanged(self) -> None:
         if self._opened is not None:
-            _check_unchanged(self.file)
+            _check_unchanged(self.file, self._came)
 
 
 def fetch_captions(file: Listed, beside_media: bool) -> tuple[KnownFile, WordChunk | None]:
@@ -57,8 +59,9 @@ def fetch_captions(file: Listed, beside_media: bool) -> tuple[KnownFile, WordChu
     try:
         check_size(file.size, file.location.name)
         with _reading():
-            data = file.location.read()
-        _check_unchanged(file)
+            came = file.location.copy_into(copy := io.BytesIO())
+        _check_unchanged(file, came)
+        data = copy.getvalue()
         words = read_captions(data, file.location.name)
         if beside_media and not words.words:
             raise BadFile(f"{file.location.name}: has no words")
@@ -72,9 +75,9 @@ def fetch_captions(file: Listed, beside_media: bool) -> tuple[KnownFile, WordChu
     return KnownFile(file.stamp, digest(hashlib.sha256(data).hexdigest(), words.language)), words
 
 
-def _check_unchanged(file: Listed) -> None:
+def _check_unchanged(file: Listed, came: Listed | None) -> None:
     with _reading():
-        now = file.location.stat()
+        now = came or file.location.stat()
     if now is None or now.stamp != file.stamp:
         raise StillChanging("it changed while it was being read")
 

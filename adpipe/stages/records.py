@@ -15,7 +15,7 @@ from adpipe.media.chunks import Chunk
 from adpipe.privacy import without_secrets
 from adpipe.stages.keys import Older, Sources
 from adpipe.store.feature_rows import FeatureRows
-from adpipe.store.features import FeatureRef, Part
+from adpipe.store.features import FeatureRef, Part, Unwritten
 from adpipe.store.tables import Columns
 
 
@@ -54,6 +54,7 @@ class Job:
     reason: str = "new"
     older: Older | None = None
     doubted: bool = False  # the store may have lost some of its objects
+    is_first: bool = False  # the store is known to hold nothing of its files
     threads: int = 1  # for decoding
     outcome: Outcome | None = None  # where planning knows it, so that no worker is needed
 
@@ -77,7 +78,7 @@ class Parcel:
 
 @dataclass(frozen=True)
 class Encoded:
-    """A video whose every feature is stored, or that has failed."""
+    """A video whose every feature is made, or that has failed."""
 
     job: Job
     sources: Sources
@@ -89,6 +90,7 @@ class Encoded:
 class EncodedBatch:
     videos: list[Encoded]
     in_hand: dict[FeatureRef, FeatureRows]  # those of their features that need not be read
+    unwritten: Unwritten
     seconds: Stopwatch
 
 
@@ -119,6 +121,14 @@ class Report:
     outcomes: list[Outcome]
     seconds: Stopwatch
     device: str
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A batch whose report must wait until its objects are stored."""
+
+    report: Report
+    unwritten: Unwritten
 
 
 class Unreadable(Exception):

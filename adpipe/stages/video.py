@@ -4,7 +4,7 @@ from adpipe.runtimes.network import Device
 from adpipe.settings import Settings
 from adpipe.stages.decode import Decode, DecoderPool
 from adpipe.stages.encode import Encode
-from adpipe.stages.predict import Predict
+from adpipe.stages.predict import Predict, stored
 from adpipe.stages.records import Job, Outcome
 
 
@@ -12,7 +12,7 @@ def label_video(job: Job, settings: Settings, device: Device) -> Outcome:
     encode, predict = Encode(settings, device), Predict(settings, device)
     with DecoderPool() as decoders:
         for parcel in Decode(job, settings, decoders):  # bytes -> frames, shots, sound, words
-            encoded = encode([parcel])  # -> features, which are stored
-            for outcome in predict(encoded).outcomes:  # -> rows, once every feature is whole
+            labelled = predict(encode([parcel]))  # -> features -> rows, once those are whole
+            for outcome in stored(settings.store, labelled).outcomes:
                 return outcome
     raise AssertionError("a video's last parcel always has an outcome")

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cache, lru_cache
 
 import pyarrow as pa
@@ -21,6 +21,7 @@ from adpipe.store.formats import digest, read_document, write_document
 from adpipe.store.location import Listed, Location
 
 _COLUMNS = ("uri", "stamp", "content_hash", "finished", "error", "failed_work")
+WAS_ARCHIVED = "archived"  # among a file's `failed_work`
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +80,16 @@ class CatalogIndex:
     def record(self, file: Listed, known: KnownFile) -> None:
         self.files[key_of(file)] = self._changes[key_of(file)] = known
         self._seen.add(key_of(file))
+
+    def note_archived(self, file: Listed) -> None:
+        """Until it is next read. What is known of the file stays."""
+        known = self.files.get(key_of(file), KnownFile("", ""))
+        work = " ".join(sorted({*known.failed_work.split(), WAS_ARCHIVED}))
+        self.record(file, replace(known, failed_work=work))
+
+    def was_archived(self, file: Listed | None) -> bool:
+        known = self.files.get(key_of(file)) if file else None
+        return known is not None and WAS_ARCHIVED in known.failed_work.split()
 
     def keep_only(self, files: Iterable[Listed], is_spared: Callable[[str], bool]) -> None:
         """`is_spared` is asked about the other files' addresses."""

@@ -5,7 +5,7 @@ import os
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any, NamedTuple, TypeVar
+from typing import IO, Any, NamedTuple, TypeVar
 
 import tenacity
 
@@ -22,6 +22,12 @@ REFUSAL_PATIENCE_S = 12.0
 ARCHIVED = "archived in Glacier or Deep Archive; it is read once it has been restored"
 _COLD_CLASSES = ("GLACIER", "DEEP_ARCHIVE")
 
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "http": {"encoded": True},
+    "https": {"encoded": True},
+    "s3": {"config_kwargs": {"max_pool_connections": 128}},  # else ten requests go at once
+}
+
 # A mounted disk's own folders, which only its administrator may read.
 _SYSTEM_FOLDERS = {"lost+found", "System Volume Information", "$RECYCLE.BIN", ".Trashes"}
 
@@ -30,9 +36,8 @@ def filesystem(url: str) -> Any:
     import fsspec
 
     scheme = "file" if url.startswith("/") else url.partition("://")[0].lower()
-    options = {"encoded": True} if scheme in ("http", "https") else {}
     try:
-        return fsspec.filesystem(scheme, use_listings_cache=False, **options)
+        return fsspec.filesystem(scheme, use_listings_cache=False, **_OPTIONS.get(scheme, {}))
     except (ValueError, ImportError) as error:
         raise InputError(f"{redact(url)}: {error}") from None
 
@@ -184,6 +189,24 @@ def _s3_entries(folder: str, flat: bool, prefix: str) -> Iterator[dict[str, Any]
         if not page.get("IsTruncated"):
             return
         query["ContinuationToken"] = page["NextContinuationToken"]
+
+
+def download_from_s3(fs: Any, url: str, target: IO[bytes]) -> File | None:
+    """In one request, whose answer also says which version of the object it holds."""
+    from fsspec.asyn import sync
+
+    bucket, _, key = url.removeprefix("s3://").partition("/")
+    answer = fs.call_s3("get_object", Bucket=bucket, Key=key)
+
+    async def copy() -> None:
+        try:
+            while block := await answer["Body"].read(1 << 20):
+                target.write(block)
+        finally:
+            answer["Body"].close()
+
+    sync(fs.loop, copy)
+    return remote_file(url, {**answer, "type": "file", "size": target.tell()})
 
 
 def _is_archived(item: dict[str, Any]) -> bool:

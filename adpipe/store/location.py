@@ -86,7 +86,10 @@ class Location:
         return Location(str(self).rpartition("/")[0] or "/")
 
     def read(self) -> bytes:
-        return self._call(Path(self.url).read_bytes, lambda fs: fs.cat_file(self._request))
+        options = {"max_concurrency": 1} if self._is_s3 else {}  # or s3fs first asks for its size
+        return self._call(
+            Path(self.url).read_bytes, lambda fs: fs.cat_file(self._request, **options)
+        )
 
     def read_ranges(self, ranges: Sequence[Sequence[int]]) -> list[bytes]:
         """Fetches each (first byte, byte after the last), many at once."""
@@ -143,20 +146,26 @@ class Location:
             lambda: open(self.url, "rb"), lambda fs: fs.open(self._request, "rb", **whole)
         )
 
-    def copy_into(self, target: IO[bytes]) -> None:
-        """Downloads into a seekable file, starting again after a passing fault."""
+    def copy_into(self, target: IO[bytes]) -> Listed | None:
+        """Downloads into a seekable file, starting again after a passing fault.
 
-        def copy(source: IO[bytes]) -> None:
+        Returns the version that came, if the server says which.
+        """
+
+        def copy(fs: Any = None) -> listings.File | None:
             target.seek(0)
             target.truncate()
-            with source:
+            if self._is_s3:
+                return listings.download_from_s3(fs, self.url, target)
+            streamed = {"block_size": 0, "cache_type": "none"}
+            with fs.open(self._request, "rb", **streamed) if fs else self.open() as source:
                 shutil.copyfileobj(source, target, _BLOCK_BYTES)
-            target.flush()
+            return None
 
-        self._call(
-            lambda: copy(self.open()),
-            lambda fs: copy(fs.open(self._request, "rb", block_size=0, cache_type="none")),
-        )
+        file = self._call(copy, copy)
+        with self._naming_faults():
+            target.flush()
+        return _listed(file) if file else None
 
     def stat(self) -> Listed | None:
         """None for a folder, and for what does not exist."""
@@ -182,6 +191,13 @@ class Location:
                 raise StorageError(f"{gap.url}: {gap.cause}")
         return files
 
+    def has_files(self) -> bool:
+        """Lists no further than the first."""
+        lister = listings.local_files if self.is_local else listings.remote_files
+        with suppress(FileNotFoundError), self._naming_faults():
+            return any(lister(self.url, True, frozenset(), ""))
+        return False
+
     def survey(
         self, *, recursive: bool = True, skip: Collection[Location] = (), prefix: str = ""
     ) -> tuple[list[Listed], list[listings.Gap]]:
@@ -194,6 +210,10 @@ class Location:
             return [], []
         files = [_listed(item) for item in found if isinstance(item, listings.File)]
         return files, [item for item in found if isinstance(item, listings.Gap)]
+
+    @property
+    def _is_s3(self) -> bool:
+        return self.url.startswith("s3://")
 
     @property
     def _request(self) -> str:

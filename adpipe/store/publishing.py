@@ -12,6 +12,7 @@ import os
 import secrets
 import socket
 import threading
+import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
@@ -23,7 +24,8 @@ import pyarrow.parquet as pq
 from adpipe.errors import BusyError, Damaged, StorageError
 from adpipe.store.formats import read_document, write_document
 from adpipe.store.location import TEMPORARY_SUFFIX, Listed, Location
-from adpipe.store.tables import Tables
+from adpipe.store.overlap import for_each, overlapped
+from adpipe.store.tables import Part, Tables
 
 RENEW_S = 10.0
 EXPIRY_S = 90.0
@@ -42,6 +44,7 @@ class Claim:
             "token": secrets.token_hex(8),
         }
         self._content = json.dumps(holder).encode()
+        self._checking, self._checked_at = threading.Lock(), 0.0
         self._released = threading.Event()
         self._renewer = threading.Thread(target=self._renew, daemon=True)
 
@@ -66,9 +69,14 @@ class Claim:
                 self._file.remove()
 
     def check(self) -> None:
-        """Call before every write."""
-        if not self._held():
-            raise BusyError(f"{self._tables}: another run has taken over; this one has stopped")
+        """Call before every write. Threads that ask at once share an answer."""
+        asked_at = time.monotonic()
+        with self._checking:
+            if self._checked_at > asked_at:
+                return
+            if not self._held():
+                raise BusyError(f"{self._tables}: another run has taken over; this one has stopped")
+            self._checked_at = time.monotonic()
 
     def holder(self) -> str | None:
         """Describes the live run that holds the tables, if there is one."""
@@ -137,20 +145,15 @@ class Staging:
         self._mark = tables.publishing_marker
         self._folder = tables.root / "_staged"
 
-    def replace(self, files: Iterable[tuple[str, int, pa.Table]]) -> None:
-        """Takes (table, shard, rows), one at a time."""
-        staged = []
-        for table, shard, rows in files:
-            sink = pa.BufferOutputStream()
-            pq.write_table(rows.sort_by("video_id"), sink, compression="zstd")
-            self._guard()
-            self._staged(table, shard).write(sink.getvalue().to_pybytes())
-            staged.append((table, shard))
+    def replace(self, files: Iterable[tuple[str, int, pa.Table]]) -> bool:
+        """Takes (table, shard, rows), a few at a time. False if there were none."""
+        staged = list(overlapped(self._stage, files, lambda file: file[2].nbytes))
         if staged:
             self._guard()
             self._tables.completion_marker.remove()
             write_document(self._mark, {"files": staged})
             self.finish()
+        return bool(staged)
 
     def finish(self) -> None:
         """Completes the marked replacement, if there is one, and clears what killed runs left."""
@@ -159,20 +162,30 @@ class Staging:
         except Damaged:  # `videos` goes last, so whatever did not arrive is planned again
             mark = {"files": []}
         if mark:
-            for table, shard in mark["files"]:
-                self._guard()
-                try:
-                    self._tables.file(table, shard).write(self._staged(table, shard).read())
-                except FileNotFoundError:  # a missing file is published again; a stale one is not
-                    self._tables.file(table, shard).remove()
+            for_each(self._place, (part for part in mark["files"] if part[0] != "videos"))
+            for_each(self._place, (part for part in mark["files"] if part[0] == "videos"))
             self._guard()
             self._mark.remove()
         unfinished = [file for file in self._tables.files() if file.url.endswith(TEMPORARY_SUFFIX)]
         if leftovers := [*unfinished, *(file.location for file in self._folder.files())]:
             self._guard()
-            for file in leftovers:
-                file.remove()
+            for_each(Location.remove, leftovers)
             self._folder.remove_if_empty()
+
+    def _stage(self, file: tuple[str, int, pa.Table]) -> Part:
+        table, shard, rows = file
+        sink = pa.BufferOutputStream()
+        pq.write_table(rows.sort_by("video_id"), sink, compression="zstd")
+        self._guard()
+        self._staged(table, shard).write(sink.getvalue().to_pybytes())
+        return table, shard
+
+    def _place(self, part: Part) -> None:
+        self._guard()
+        try:
+            self._tables.file(*part).write(self._staged(*part).read())
+        except FileNotFoundError:  # a missing file is published again; a stale one is not
+            self._tables.file(*part).remove()
 
     def _staged(self, table: str, shard: int) -> Location:
         return self._folder / f"{table}-{shard}"

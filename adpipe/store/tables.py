@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import Any, TypedDict, cast
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -20,10 +21,12 @@ from adpipe.errors import Damaged, InputError
 from adpipe.releases import LATER_TABLES, __version__
 from adpipe.store.features import FeatureStore
 from adpipe.store.formats import read_document, write_document
-from adpipe.store.location import Location
+from adpipe.store.location import Listed, Location
 from adpipe.store.models import ModelFolder
+from adpipe.store.overlap import overlapped
 
 SHARDS = 16
+COMPRESSION = 10  # roughly, of rows in memory to their file
 LOWEST_SCORE = 0.01  # candidates under this are left out of every table
 _REMEDY = "; `adpipe label` publishes it again from the store"
 
@@ -124,9 +127,13 @@ class Tables:
     def file(self, name: str, shard: int) -> Location:
         return self.root / f"{name}/part-{shard:02}.parquet"
 
+    def listing(self) -> dict[Location, Listed]:
+        found = overlapped(Location.files, (self.root / name for name in self.schemas))
+        return {file.location: file for files in found for file in files}
+
     def files(self) -> dict[Location, str]:
         """Each with its stamp."""
-        return {f.location: f.stamp for name in self.schemas for f in (self.root / name).files()}
+        return {location: file.stamp for location, file in self.listing().items()}
 
     def read_shard(self, name: str, shard: int, columns: Sequence[str] | None = None) -> pa.Table:
         """Rows are ordered by video, then by time. A column that the file lacks is null."""
@@ -136,23 +143,31 @@ class Tables:
             return self.schemas[name].empty_table().select(columns or self.schemas[name].names)
 
     def read(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
-        shards = [self.read_shard(name, shard, columns) for shard in range(SHARDS)]
+        shards = overlapped(lambda shard: self.read_shard(name, shard, columns), range(SHARDS))
         return pa.concat_tables(shards, promote_options="default")
 
     def inspect(self) -> Inspection:
         """Reads `videos`, and any other file that is not as the last run left it."""
-        files, checked, found = self.files(), self._checked(), Inspection()
+        files, checked, found = self.listing(), self._checked(), Inspection()
+
+        def look(part: Part) -> tuple[Part, pa.Table | None]:
+            """Of any but `videos`, only whether it has rows, and its columns, are wanted."""
+            with suppress(Damaged, FileNotFoundError):
+                rows = self._read_part(*part)
+                return part, rows if part[0] == "videos" else rows.take(np.arange(len(rows[:1])))
+            return part, None
+
+        doubted = [
+            (name, shard)
+            for name, shard in product(self.schemas, range(SHARDS))
+            if (file := files.get(self.file(name, shard)))
+            and (name == "videos" or file.stamp != checked.get(f"{name}/{shard}"))
+        ]
+        looked = dict(overlapped(look, doubted, lambda p: COMPRESSION * files[self.file(*p)].size))
+        found.faults = {part: "damaged" for part, rows in looked.items() if rows is None}
         for shard in range(SHARDS):
-            read, expected = {}, set()
-            for name in self.schemas:
-                stamp, before = files.get(self.file(name, shard)), checked.get(f"{name}/{shard}")
-                if before:
-                    expected.add(name)
-                if stamp and (name == "videos" or stamp != before):
-                    try:
-                        read[name] = self._read_part(name, shard)
-                    except (Damaged, FileNotFoundError):
-                        found.faults[name, shard] = "damaged"
+            read = {n: t for (n, s), t in looked.items() if s == shard and t is not None}
+            expected = {name for name in self.schemas if checked.get(f"{name}/{shard}")}
             for name, rows in read.items():
                 if not set(rows.column_names) >= set(self.schemas[name].names):
                     found.outdated.add((name, shard))

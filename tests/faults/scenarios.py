@@ -80,7 +80,7 @@ class Trial(ExitStack):
 
         def enough():
             names = (file.location.name for file in (self.tables / "_store/objects").files())
-            done = sum(name.startswith("scenes-") for name in names)
+            done = sum(name.startswith(("scenes-", "small.zip")) for name in names)
             assert done >= wanted or self.process.poll() is None, self.process.stderr.read()
             return done >= wanted
 

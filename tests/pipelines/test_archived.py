@@ -72,3 +72,20 @@ def test_an_archived_video_fails_alone_until_it_is_restored(
     assert label("--features", "image") == (1, {"clip-1.mp4", "tiered.mp4"})
     assert "archived" in catalogs.videos(tables)["clip-2.mp4"]["warning"]
     assert archive.refused == 3
+
+
+def test_extract_counts_an_archived_video_as_failed_once(archive, s3, run_json, catalog, tmp_path):
+    catalogs.upload(catalog.iterdir(), f"{s3}/videos")
+
+    def extract(feature):
+        flags = "--store", tmp_path / "store", "--features", feature
+        run = run_json("extract", f"{s3}/videos", *flags)
+        return run["done"], run["failed"], run["failed_before"]
+
+    archive.cold = {"clip-0.mp4": ("GLACIER", "")}
+    assert [extract("shots"), extract("shots")] == [(2, 1, 0), (0, 0, 1)]
+    archive.cold = {"clip-1.mp4": ("GLACIER", "")}
+    assert [extract("image"), extract("image")] == [(2, 1, 0), (0, 0, 1)]
+    assert extract("shots") == (0, 0, 0)
+    archive.cold = {}
+    assert extract("image") == (1, 0, 0)

@@ -5,6 +5,7 @@ A passage's text is its mark, and then its plain words, each between spaces.
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import groupby
@@ -13,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from adpipe.encoders.text import NETWORK, WIDTH, TextEncoder, ordinary_talk
 from adpipe.runtimes import load_network
@@ -20,7 +22,7 @@ from adpipe.runtimes.network import Device
 from adpipe.runtimes.weights import prepared
 from adpipe.store.feature_rows import FeatureRows, unit
 from adpipe.store.formats import digest
-from adpipe.store.tables import Row
+from adpipe.store.tables import Row, Tables, shard_of
 
 LONGEST_S = 30.0  # of any result
 MARKS = {"speech": "S", "screen": "T"}  # capitals, which plain words lack
@@ -48,6 +50,15 @@ class _Separators(dict[int, int]):
 
 
 _SEPARATORS = _Separators()
+
+
+def spoken_lines(tables: Tables, video_ids: list[str]) -> dict[str, list[Row]]:
+    """Of videos that share a shard."""
+    columns, lines = ["video_id", "start_s", "end_s", "text"], defaultdict(list)
+    table = tables.read_shard("transcripts", shard_of(video_ids[0]), columns)
+    for line in table.filter(pc.is_in(table["video_id"], pa.array(video_ids))).to_pylist():
+        lines[line["video_id"]].append(line)
+    return lines
 
 
 def spoken_passages(lines: Sequence[Row], seconds: FeatureRows) -> FeatureRows:

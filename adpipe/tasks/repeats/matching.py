@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import lru_cache, partial
 from math import ceil
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from adpipe.errors import LostObject
 from adpipe.media.chunks import PRINTS_A_CHUNK, PRINTS_A_SECOND
 from adpipe.store.feature_rows import unit
 from adpipe.store.features import FeatureRef, FeatureStore
+from adpipe.store.overlap import for_each
 from adpipe.store.vector_index import VectorIndex
 from adpipe.store.vector_segments import exactly_nearest
 from adpipe.tasks.repeats.aligning import Footage, Pair, Piece
@@ -79,6 +81,8 @@ class Matcher:
         proposed = self._proposals(video_id, rows, np.flatnonzero(self._shares(rows, spans)))
         if not proposed:
             return found, True
+        if not self._store.root.is_local:  # the first few are nearly always tried
+            for_each(self._fetch, {video_id, *(origin for *_, origin in proposed[:_FAILURES])})
         copy, tries = self._footage(video_id), Counter[int]()
         is_taken = np.zeros(copy.steps, bool)
         for match in known:
@@ -170,6 +174,11 @@ class Matcher:
         times_s = self._index.start_s[row], self._index.end_s[row]
         first, after = (ceil(time_s * PRINTS_A_SECOND - 1e-3) for time_s in times_s)
         return range(first, max(after, first + 1))
+
+    def _fetch(self, video_id: str) -> None:
+        with suppress(LostObject):  # it is met again
+            if (footage := self._footage(video_id)).parts == 1:
+                footage.part(0)
 
     def _open_footage(self, video_id: str) -> Footage:
         end_s = self._index.end_s[self._index.rows_of(video_id).stop - 1]

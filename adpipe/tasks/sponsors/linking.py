@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from adpipe.inputs.video_truth import BREAK_GAP_S
+from adpipe.store.overlap import overlapped
 from adpipe.store.tables import Columns, Row
 from adpipe.tasks.linking import Linking
 from adpipe.tasks.sponsors.airings import airings_of_known, with_airings
@@ -54,6 +55,7 @@ def linked(catalog: Linking, brands: Brands) -> Iterator[tuple[str, dict[str, Co
         return [replace(ad, brand=spelling.get(ad.brand, ad.brand)) for ad in ads]
 
     catalog.overlay.clear()
+    changed = []
     for video_id in sorted(involved):
         own_listed = set(notes[video_id]["listed"]) if video_id in notes else listed[video_id]
         wanted = (
@@ -62,9 +64,10 @@ def linked(catalog: Linking, brands: Brands) -> Iterator[tuple[str, dict[str, Co
         )
         if wanted != (own_listed, own[video_id]):
             catalog.overlay[video_id] = _note(own_listed, map(asdict, own[video_id]))
-        if wanted != (listed[video_id], published[video_id]) and (
-            tables := catalog.predicted(video_id)
-        ):
+        if wanted != (listed[video_id], published[video_id]):
+            changed.append(video_id)
+    for video_id, tables in zip(changed, overlapped(catalog.predicted, changed), strict=True):
+        if tables:
             rows = as_rows(tables)
             if video_id in airings and video_id not in reviewed:
                 ads = as_linked(video_id, [Promotion(**ad) for ad in rows["promotions"]])
