@@ -95,26 +95,30 @@ def parcels_of(jobs: list[Job], *unused: object) -> Iterator[list[Parcel]]:
         yield [Parcel(job, Sources(file))]
 
 
-def decode(block: pa.Table, settings: Settings, real: Any = ray_data.decode) -> Iterator[pa.Table]:
+# These two run in Ray's workers, where `ray_data` still has its own.
+def decode(block: pa.Table, settings: Settings) -> Iterator[pa.Table]:
     ray_data.fetched_ahead = parcels_of
-    yield from real(block, settings)
+    yield from ray_data.decode(block, settings)
 
 
-class Encoder(ray_data.Encoder):
+class Encoder:
     def __init__(self, *arguments: Any) -> None:
         ray_data.Encode = lambda settings, device: list
         ray_data.Predict = lambda settings, device: FreeStages(settings)
-        super().__init__(*arguments)
+        self._real = ray_data.Encoder(*arguments)
+
+    def __call__(self, block: pa.Table) -> pa.Table:
+        return self._real(block)
 
 
-def label_for_free(folder: Path) -> None:
+def label_for_free(folder: str) -> None:
     with (
         patch.multiple(ray_data, decode=decode, Encoder=Encoder),
         patch("adpipe.pipelines.execute.get_feature", Mock()),  # no weights are prepared
         patch.multiple("adpipe.stages.link", kept_up=Mock(), _link_task=Mock()),
     ):
-        flags = {"catalog": str(folder / "videos"), "runner": "ray", "device": "cpu"}
-        record = label(Location.of(folder / "tables"), **flags)
+        flags = {"catalog": f"{folder}/videos", "runner": "ray", "device": "cpu"}
+        record = label(Location.of(folder) / "tables", **flags)
     print(json.dumps(asdict(record) | {"own_cpu_s": sum(os.times()[:2])}))
 
 
@@ -124,7 +128,8 @@ def main(count: int, folder: Path) -> None:
         file.parent.mkdir(parents=True, exist_ok=True)
         with file.open("wb") as sparse:
             sparse.truncate(_AD_BYTES + number)
-    first = measure(sys.executable, "-m", "benchmarks.driver", "--in", folder)
+    code = f"from benchmarks.driver import label_for_free; label_for_free({str(folder)!r})"
+    first = measure(sys.executable, "-c", code)
     quiet = measure(*ADPIPE, "label", "--out", folder / "tables", "--json")
     record = json.loads(first.output)
     assert record["done"] == json.loads(quiet.output)["skipped"] == count
@@ -140,12 +145,8 @@ def main(count: int, folder: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--videos", type=int, default=200_000)
-    parser.add_argument("--in", dest="folder", type=Path, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     os.environ.pop("RAY_ADDRESS", None)
-    if arguments.folder:
-        label_for_free(arguments.folder)
-    else:
-        print(hardware(), "\n")
-        with tempfile.TemporaryDirectory() as scratch:
-            main(arguments.videos, Path(scratch))
+    print(hardware(), "\n")
+    with tempfile.TemporaryDirectory() as scratch:
+        main(arguments.videos, Path(scratch))

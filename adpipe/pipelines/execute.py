@@ -22,7 +22,7 @@ from adpipe.store.location import Location
 from adpipe.store.runs import MOST_NAMED, RunRecord, run_file
 
 HANDFUL = 12  # up to this many videos, a private cluster is not worth its start
-_SAVE_INDEX_S = 30.0
+_SAVE_INDEX_S, _SAVING_SHARE = 30.0, 0.02  # a large index is saved less often
 # So many passing faults in a row are one fault, such as a catalog that has gone out of reach.
 _MOST_FAULTS_IN_A_ROW = 50
 
@@ -101,7 +101,7 @@ class Execution:
         if self.observer:
             self.observer.begin(len(jobs), sum(job.size for job in jobs))
         runner = ray_data.run if on_ray else local.run
-        saved, faults = time.monotonic(), 0
+        save_at, faults = time.monotonic() + _SAVE_INDEX_S, 0
         with closing(runner(settings, self._rounds())) as reports:
             for report in reports:
                 self.record.add_seconds(report.seconds)
@@ -118,10 +118,11 @@ class Execution:
                         faults = faults + 1 if failure and failure.kind == "passing" else 0
                         if failure and faults == _MOST_FAULTS_IN_A_ROW:
                             raise StorageError(f"{faults} videos in a row failed: {failure.cause}")
-                if time.monotonic() - saved > _SAVE_INDEX_S:
+                if (began := time.monotonic()) > save_at:
                     self.guard()
                     self.index.save()
-                    saved = time.monotonic()
+                    spent_s = time.monotonic() - began
+                    save_at = began + max(_SAVE_INDEX_S, spent_s / _SAVING_SHARE)
                 if time.monotonic() > deadline and report.outcomes:
                     return
         if self._waiting:

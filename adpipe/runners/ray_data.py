@@ -35,7 +35,7 @@ _MOST_GPUS = 256
 _GPU_PARCELS_A_BATCH = 8
 _BATCHES_AN_ENCODER = 2  # one is encoded while the other is stored
 _BLOCK_BYTES = 4 << 20  # small, so that a long video's parcels leave their task one by one
-_TASK_BYTES, _TASK_JOBS, _TASKS_A_CORE = 64 << 20, 32, 8
+_TASK_BYTES, _TASK_JOBS, _TASKS_A_CORE = 256 << 20, 64, 8
 _LOOK_S, _RESIZED = 2.0, 1.25  # how often the cluster is measured, and a change worth new pools
 _PATIENCE_S = 4 * 3600.0  # without any result: for a node to join, or a very long shot to end
 
@@ -145,14 +145,18 @@ def _pipeline(
 
 
 def _tasks(jobs: list[Job], cores: int) -> Iterator[list[Job]]:
-    """Small videos share a task, because each task costs Ray some milliseconds."""
-    most_jobs = min(_TASK_JOBS, max(1, len(jobs) // (cores * _TASKS_A_CORE)))
+    """Videos share a task, since Ray spends milliseconds on each, and its first fetch waits."""
+    shares = cores * _TASKS_A_CORE
+    most_jobs = min(_TASK_JOBS, len(jobs) // shares)
+    most_bytes = min(_TASK_BYTES, sum(job.size for job in jobs) / shares)
     task: list[Job] = []
+    size = 0
     for job in jobs:
         task.append(job)
-        if len(task) >= most_jobs or sum(job.size for job in task) >= _TASK_BYTES:
+        size += job.size
+        if len(task) >= most_jobs or size >= most_bytes:
             yield task
-            task = []
+            task, size = [], 0
     if task:
         yield task
 
@@ -167,8 +171,7 @@ def decode(block: pa.Table, settings: Settings) -> Iterator[pa.Table]:
     try:
         for jobs in _unpack(block):
             with closing(fetched_ahead(jobs, settings, _decoder_pool())) as videos:
-                for parcel in chain.from_iterable(videos):
-                    yield _pack([parcel])
+                yield from _blocks(chain.from_iterable(videos))
     except AdpipeError as error:
         yield _pack([error])
 
@@ -219,7 +222,23 @@ def _raise_errors(records: list[Any]) -> Iterator[Any]:
 
 
 def _pack(records: list[Any]) -> pa.Table:
-    return pa.table({"record": pa.array([pickle.dumps(r, 5) for r in records], pa.large_binary())})
+    return _table([pickle.dumps(record, 5) for record in records])
+
+
+def _blocks(records: Iterable[Any]) -> Iterator[pa.Table]:
+    """Ray would join them to this size too, but more slowly."""
+    cells: list[bytes] = []
+    for record in records:
+        cells.append(pickle.dumps(record, 5))
+        if sum(map(len, cells)) >= _BLOCK_BYTES:
+            yield _table(cells)
+            cells = []
+    if cells:
+        yield _table(cells)
+
+
+def _table(cells: list[bytes]) -> pa.Table:
+    return pa.table({"record": pa.array(cells, pa.large_binary())})
 
 
 def _unpack(block: pa.Table) -> list[Any]:

@@ -105,6 +105,7 @@ class Keys:
         # Planning asks the same few questions of every video.
         self._lineage = cache(lambda names: [f.name for f in with_upstreams(names, settings)])
         self._feature_keys = cache(self._make_feature_keys)
+        self._needs = lru_cache(maxsize=256)(self._find_needs)
 
     def tasks_of(self, entry: Entry) -> list[str]:
         asked = [task for task in self.tasks if entry.tasks is None or task in entry.tasks]
@@ -124,11 +125,45 @@ class Keys:
         releases = tuple(REVISIONS) if older else (__version__,)
         asked = self.tasks_of(entry)
         tasks = [t for t in asked if not (older and self._stands(t, older.keys.get(t), sources))]
+        # Most videos differ only in their hashes, so the rest is worked out once for them all.
+        files = {"media": sources.media, "captions": sources.good_captions}
+        hashes = {role: file.content_hash for role, file in files.items() if file}
+        stored = tuple(file and file.finished for file in files.values())
+        needs = self._needs(tuple(asked), tuple(tasks), releases, *stored)
+
+        def named(refs: Refs) -> Refs:
+            return {
+                name: FeatureRef(hashes[ref.source], name, ref.key) for name, ref in refs.items()
+            }
+
+        predictions = {}
+        for name, (made, inputs) in needs.predictions.items():
+            key = self._chosen_key(self.tasks[name], inputs, sources) + made.key
+            ref = FeatureRef(sources.content_hash or "", name, key)
+            predictions[name] = Prediction(ref, named(inputs))
+        described_by = needs.described_by and named(needs.described_by)
+        is_older = bool(older) and needs.is_older
+        return Assignment(named(needs.features), predictions, described_by, is_older)
+
+    def _find_needs(
+        self,
+        asked: Names,
+        tasks: Names,
+        releases: Names,
+        of_media: frozenset[str] | None,
+        of_captions: frozenset[str] | None,
+    ) -> Assignment:
+        """For files named by their roles, which have these features stored. Its predictions' keys
+        are only their second halves."""
+        sources = Sources(
+            None if of_media is None else KnownFile("", "media", of_media),
+            None if of_captions is None else KnownFile("", "captions", of_captions),
+        )
         is_whole = bool(asked) and not tasks
         names = (
             tuple(self._settings.features)
             if is_whole
-            else self.feature_names(tasks, bool(sources.good_captions))
+            else self.feature_names(tasks, bool(sources.captions))
         )
         features = self.stored_refs(names, sources, releases)
 
@@ -147,11 +182,9 @@ class Keys:
             task = self.tasks[name]
             inputs = with_stored(("probe", *task.features), task.optional_features)
             made = digest(task.made, sorted(ref.label for ref in inputs.values()))
-            key = self._chosen_key(task, inputs, sources) + made[:8]
-            ref = FeatureRef(sources.content_hash or "", name, key)
-            predictions[name] = Prediction(ref, inputs)
+            predictions[name] = Prediction(FeatureRef("", name, made[:8]), inputs)
         described_by = None if is_whole else with_stored((), DESCRIBING if asked else ("probe",))
-        is_older = bool(older) and (tasks != asked or features != self.refs(names, sources))
+        is_older = tasks != asked or features != self.refs(names, sources)
         return Assignment(features, predictions, described_by, is_older)
 
     def refs(self, names: Iterable[str], sources: Sources, release: str = __version__) -> Refs:

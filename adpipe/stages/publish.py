@@ -28,7 +28,7 @@ from adpipe.store.tables import COMPRESSION, SHARDS, Columns, Part, Row, Tables,
 from adpipe.tasks import get_task
 
 _INTERVAL_S = 600.0
-_HELD_BYTES = 128 << 20
+_HELD_BYTES = 256 << 20  # each publishing writes the tables again, so there must be few
 _LOOSE_ROWS = 50_000  # Python rows are packed into Arrow this often
 
 

@@ -6,6 +6,7 @@ STORE/users/<tables or catalog>.json      who relies on which index, for `clean`
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
@@ -78,8 +79,9 @@ class CatalogIndex:
         return known if known.stamp == file.stamp and (file.version or key in self._seen) else None
 
     def record(self, file: Listed, known: KnownFile) -> None:
-        self.files[key_of(file)] = self._changes[key_of(file)] = known
-        self._seen.add(key_of(file))
+        key = key_of(file)
+        self.files[key] = self._changes[key] = replace(known, finished=_shared(known.finished))
+        self._seen.add(key)
 
     def note_archived(self, file: Listed) -> None:
         """Until it is next read. What is known of the file stays."""
@@ -123,8 +125,9 @@ class CatalogIndex:
         if self.exists and not self._changes and partial == self.is_partial:
             return
         merged = {uri: f for uri, f in (self._read() | self._changes).items() if f}
+        joined = cache(lambda labels: " ".join(sorted(labels)))
         rows = (
-            (uri, f.stamp, f.content_hash, " ".join(sorted(f.finished)), f.error, f.failed_work)
+            (uri, f.stamp, f.content_hash, joined(f.finished), f.error, f.failed_work)
             for uri, f in merged.items()
         )
         columns = [pa.array(c, pa.string()) for c in list(zip(*rows, strict=True)) or [()] * 6]
@@ -148,12 +151,9 @@ class CatalogIndex:
             self.exists, self.is_damaged = False, not isinstance(error, FileNotFoundError)
             return {}
         self.is_partial = b"partial" in (table.schema.metadata or ())
-        # Most files have the same features: one shared string for each label keeps the index small.
-        shared = cache(lambda label: label)
+        parsed = cache(lambda labels: _shared(frozenset(labels.split())))
         return {
-            uri: KnownFile(
-                stamp, content_hash, frozenset(map(shared, labels.split())), error, work or ""
-            )
+            uri: KnownFile(stamp, content_hash, parsed(labels), error, work or "")
             for uri, stamp, content_hash, labels, error, work in rows
         }
 
@@ -176,6 +176,12 @@ def _read_user(file: Location) -> StoreUser | None:
     with suppress(Damaged):
         return None if (document := read_document(file)) is None else StoreUser(**document)
     return None
+
+
+@lru_cache(maxsize=256)
+def _shared(labels: frozenset[str]) -> frozenset[str]:
+    """Most files have the same features: one set for them all keeps the index small."""
+    return frozenset(map(sys.intern, labels))
 
 
 @lru_cache(maxsize=8)
