@@ -23,6 +23,7 @@ from adpipe.runtimes import load_network
 from adpipe.runtimes.network import Device, Network
 from adpipe.runtimes.weights import loading
 from adpipe.settings import Settings
+from adpipe.store.overlap import AHEAD_BYTES
 
 _SHOWN = "ray", "torch", "openvino", "transformers", "av", "pyarrow", "numpy"
 _LEAST_COSINE = {"cpu": 0.98, "cuda": 0.99}  # int8 and half precision, on generated pictures
@@ -126,6 +127,7 @@ def memory(encoders: int, cores: int) -> str:
 def disk(downloads: Sequence[int]) -> str:
     """`downloads` are the sizes of the videos that it may hold at once."""
     folder, needed = tempfile.gettempdir(), sum(downloads) + _SPARE_DISK_BYTES
+    needed += 2 * AHEAD_BYTES * len(downloads)  # the smaller ones that are fetched ahead
     free = shutil.disk_usage(folder).free
     detail = f"{decimal(free)} free in {folder}; it needs {decimal(needed)}"
     if free < needed:
