@@ -86,6 +86,7 @@ def _groups(reader: Reader, look: Look, turn: int, turns: int) -> Groups:
             if group % turns == turn:
                 yield from skimmer.finish()
                 yield None
+                reader.codec.flush_buffers()  # or it would patch damage from its own last group
             group += 1
         if group % turns == turn:
             yield from skimmer.push(packet)

@@ -80,6 +80,16 @@ def test_nothing_is_left_out_if_times_do_not_tell_the_order(fixed, tmp_path, nam
     assert assert_same_frames(ffmpeg("-i", bare, "-c", "copy", tmp_path / name)) == 0
 
 
+def test_damage_looks_the_same_on_any_number_of_threads(fixed, tmp_path):
+    data = bytearray(fixed.read_bytes())
+    with av.open(fixed) as container:
+        for packet in [packet for packet in container.demux() if packet.is_keyframe][1:]:
+            data[packet.pos + 40 : packet.pos + packet.size] = b"\x55" * (packet.size - 40)
+    (path := tmp_path / "a.mp4").write_bytes(data)
+    one, three = (decoded(path, Needs(prints=True), n).of(PrintChunk)[0] for n in (1, 3))
+    np.testing.assert_array_equal(one.pictures, three.pictures)
+
+
 def test_prints_keep_time(tmp_path):
     pan = ["-f", "lavfi", "-i", "testsrc=s=400x90:r=30:d=3,crop=160:90:n/2:0,format=yuv420p"]
     paths = [
