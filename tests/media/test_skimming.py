@@ -80,6 +80,13 @@ def test_nothing_is_left_out_if_times_do_not_tell_the_order(fixed, tmp_path, nam
     assert assert_same_frames(ffmpeg("-i", bare, "-c", "copy", tmp_path / name)) == 0
 
 
+def test_a_change_of_size_reaches_every_thread(source, tmp_path):
+    coding = ["-c:v", "libx264", "-x264-params", FIXED, tmp_path / "part.ts"]
+    parts = [ffmpeg("-i", source, "-s", size, *coding).read_bytes() for size in ("128x72", "96x64")]
+    (path := tmp_path / "both.ts").write_bytes(b"".join(parts))
+    assert assert_same_frames(path, threads=4) > 0.3
+
+
 def test_damage_looks_the_same_on_any_number_of_threads(fixed, tmp_path):
     data = bytearray(fixed.read_bytes())
     with av.open(fixed) as container:
