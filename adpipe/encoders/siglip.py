@@ -28,23 +28,13 @@ WIDTH = 768
 
 
 def _build() -> "torch.nn.Module":
-    import torch
     import transformers
 
-    from adpipe.encoders.pictures import Preprocess
-
-    class Embedder(torch.nn.Module):
-        def __init__(self) -> None:
-            super().__init__()
-            self.preprocess = Preprocess(SQUARE_VIEW.width, (0.5,) * 3, (0.5,) * 3)
-            self.tower = transformers.SiglipVisionModel.from_pretrained(pretrained(WEIGHTS))
-
-        def forward(self, pictures: torch.Tensor) -> torch.Tensor:
-            return self.tower(self.preprocess(pictures)).pooler_output
+    from adpipe.encoders.siglip_tower import MergingTower
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    return Embedder().eval()
+    return MergingTower(transformers.SiglipVisionModel.from_pretrained(pretrained(WEIGHTS))).eval()
 
 
 def _samples() -> list[tuple[np.ndarray, ...]]:
@@ -58,7 +48,8 @@ SIGLIP = Network(
     {"weights": WEIGHTS, "picture": list(SQUARE_VIEW[:2]), "revision": 1},
     _build,
     _samples,
-    dynamic=True,
+    per_token=True,
+    revision=2,
 )
 
 
@@ -103,11 +94,6 @@ def embedding_feature(
         prepare=partial(prepare_network, SIGLIP),
         **estimates,
     )
-
-
-def embed_picture(picture: np.ndarray, device: Device) -> np.ndarray:
-    """Of one uint8 RGB picture of SQUARE_VIEW's size."""
-    return _embed(load_network(SIGLIP, device), [picture])[0]
 
 
 def _middles(chunk: ShotChunk) -> FeatureRows:

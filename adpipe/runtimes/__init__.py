@@ -32,6 +32,5 @@ def _int8_folder(network: Network) -> Path:
 
         save_int8(network, folder / "model.xml")
 
-    recipe = digest(network.definition, network.keep_float, network.quantize_options)
-    kind = "dynamic" if network.dynamic else "int8"
-    return prepared_for_processor(f"{kind}--{network.name}-{recipe[:12]}", build)
+    recipe = network.definition, network.keep_float, network.quantize_options, network.revision
+    return prepared_for_processor(f"int8--{network.name}-{digest(*recipe)[:12]}", build)

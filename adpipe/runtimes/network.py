@@ -33,11 +33,13 @@ class Network:
     # Generated inputs, each a batch of one, so that every machine calibrates alike without data.
     samples: Callable[[], list[tuple[np.ndarray, ...]]]
     transformer: bool = False
-    # Scale activations as they come, not by calibration. Slower, but it holds a cosine of 0.998
-    # for vision transformers, whose outliers take calibrated int8 down to 0.85.
-    dynamic: bool = False
+    # Scale each token as it comes, not by calibration. It holds a cosine of 0.996 for vision
+    # transformers, whose outliers take calibrated int8 down to 0.85.
+    per_token: bool = False
+    dynamic: bool = False  # only the weights are int8: slower to run, but quick to load
     keep_float: tuple[str, ...] = ()  # patterns of the layers that int8 would harm
     quantize_options: Mapping[str, Any] = field(default_factory=dict)  # for NNCF, advanced
+    revision: int = 1  # of `build`, for changes that keep the definition
     any_length: bool = False  # the second axis of every input varies
 
 

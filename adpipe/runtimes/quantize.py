@@ -12,6 +12,9 @@ import torch
 
 from adpipe.runtimes.network import Network
 from adpipe.runtimes.on_cpu import ov
+from adpipe.runtimes.weights import lacks_vnni
+
+ops = ov.opset13
 
 
 def save_int8(network: Network, path: Path) -> None:
@@ -25,12 +28,49 @@ def save_int8(network: Network, path: Path) -> None:
     with warnings.catch_warnings(action="ignore"), redirect_stdout(StringIO()), torch.no_grad():
         example = tuple(torch.from_numpy(array) for array in samples[0])
         model = ov.convert_model(network.build().eval(), example_input=example, input=shapes)
-        if network.dynamic:
+        if network.per_token:
+            quantize_per_token(model)
+        elif network.dynamic:
             model = nncf.compress_weights(model, mode=nncf.CompressWeightsMode.INT8_SYM)
         else:
             model = _calibrated(model, network, samples)
             _look_up_before_scaling(model)
     ov.save_model(model, path, compress_to_fp16=False)
+
+
+def quantize_per_token(model: ov.Model) -> None:
+    """Makes int8 every linear layer that takes (1, tokens, width). It needs no calibration."""
+    quantized: dict[ov.Output, tuple[ov.Node, ov.Node]] = {}  # layers may share an input
+    for layer in model.get_ordered_ops():
+        if layer.get_type_name() != "MatMul" or not layer.get_attributes()["transpose_b"]:
+            continue
+        tokens, weights = layer.input_value(0), layer.input_value(1).get_node()
+        if weights.get_type_name() == "Constant" and len(tokens.partial_shape) == 3:
+            if tokens not in quantized:
+                quantized[tokens] = _as_int8(tokens)
+            bytes_, scales = quantized[tokens]
+            layer.output(0).replace((_int8_product(bytes_, weights.data) * scales).output(0))
+    model.validate_nodes_and_infer_types()
+
+
+def _as_int8(tokens: ov.Output) -> tuple[ov.Node, ov.Node]:
+    one, lowest, least_scale = np.float32(1), np.float32(-128 / 127), np.float32(1e-6)
+    reach = ops.reduce_max(tokens, [-1], True), ops.negative(ops.reduce_min(tokens, [-1], True))
+    scales = ops.maximum(ops.maximum(*reach), least_scale)
+    scaled = ops.multiply(tokens, ops.divide(one, scales))
+    return ops.fake_quantize(scaled, lowest, one, lowest, one, 256), scales
+
+
+def _int8_product(tokens: ov.Node, weights: np.ndarray) -> ov.Node:
+    scales = np.abs(weights).max(axis=1, keepdims=True).clip(1e-12) / 127
+    whole = (weights / scales).round().astype(np.int8)
+    if not lacks_vnni():
+        return ops.matmul(tokens, ops.convert(whole, "f32") * ops.constant(scales), False, True)
+    # There only a convolution has an int8 kernel that beats fp32. It takes longer to load.
+    kernel = ops.convert(whole[..., None, None], "f32") * ops.constant(scales[..., None, None])
+    planes = ops.transpose(ops.unsqueeze(tokens, 1), [0, 3, 1, 2])
+    product = ops.convolution(planes, kernel, [1, 1], [0, 0], [0, 0], [1, 1])
+    return ops.squeeze(ops.transpose(product, [0, 2, 3, 1]), 1)
 
 
 def _look_up_before_scaling(model: ov.Model) -> None:
@@ -39,8 +79,8 @@ def _look_up_before_scaling(model: ov.Model) -> None:
         scaled, *where = gather.input_values()
         if "/fq_weights" in scaled.get_node().get_friendly_name():
             floats, scales = scaled.get_node().input_values()
-            rows = ov.opset13.gather(floats.get_node().input_value(0), *where)
-            rows = ov.opset13.convert(rows, "f32") * ov.opset13.gather(scales, *where)
+            rows = ops.gather(floats.get_node().input_value(0), *where)
+            rows = ops.convert(rows, "f32") * ops.gather(scales, *where)
             gather.output(0).replace(rows.output(0))
 
 

@@ -13,6 +13,7 @@ from contextvars import ContextVar
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from threading import RLock
 
 from filelock import FileLock
 
@@ -42,6 +43,7 @@ PINNED = {
 }
 
 _VECTOR_INSTRUCTIONS = re.compile(r"\b(?:avx|amx|asimd|sve|i8mm|bf16)\w*")
+_ONE_AT_A_TIME = RLock()  # building and tracing a network change the whole process
 
 # Every folder that this process has asked for: `adpipe fetch --to` copies these to a mirror.
 used_folders: dict[str, Path] = {}
@@ -78,7 +80,7 @@ def prepared(name: str, build: Callable[[Path], None]) -> Path:
         with loading(name):
             try:
                 folder.parent.mkdir(parents=True, exist_ok=True)
-                with FileLock(f"{folder}.lock"):
+                with _ONE_AT_A_TIME, FileLock(f"{folder}.lock"):
                     if not folder.exists():
                         _fill(folder, build)
             except OSError as error:
@@ -94,10 +96,19 @@ def prepared_for_processor(name: str, build: Callable[[Path], None]) -> Path:
 @cache
 def _processor() -> str:
     """By its instructions, not its name, so that one model serves a whole generation."""
-    instructions = set()
+    return digest(platform.machine(), sorted(_instructions()), version("openvino"))[:8]
+
+
+def lacks_vnni() -> bool:
+    """An x86 processor with no instruction for int8's dot products."""
+    names = _instructions()
+    return "avx" in names and not any("vnni" in name for name in names)
+
+
+def _instructions() -> set[str]:
     with suppress(OSError):  # only Linux has it
-        instructions = set(_VECTOR_INSTRUCTIONS.findall(Path("/proc/cpuinfo").read_text()))
-    return digest(platform.machine(), sorted(instructions), version("openvino"))[:8]
+        return set(_VECTOR_INSTRUCTIONS.findall(Path("/proc/cpuinfo").read_text()))
+    return set()
 
 
 def _fill(folder: Path, build: Callable[[Path], None]) -> None:
