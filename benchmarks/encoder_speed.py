@@ -40,9 +40,7 @@ def eager(model: torch.nn.Sequential, device: str) -> Run:
     @torch.inference_mode()
     def run(pictures: np.ndarray) -> np.ndarray:
         batches = torch.from_numpy(pictures).split(64 if device == "cuda" else 8)
-        return torch.cat(
-            [body(preprocess(b).contiguous().to(device)).cpu() for b in batches]
-        ).numpy()
+        return torch.cat([body(preprocess(b).to(device)).cpu() for b in batches]).numpy()
 
     return run
 

@@ -32,9 +32,6 @@ def networks(tuned: bool) -> dict:
             n: torch.compile(net.to(memory_format=torch.channels_last), options={"freezing": True})
             for n, net in built.items()
         }
-    for network in built.values():
-        # Plain code hands a network pictures with their planes one after another.
-        network[1].register_forward_pre_hook(lambda module, inputs: inputs[0].contiguous())
     return built
 
 

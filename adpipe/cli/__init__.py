@@ -22,6 +22,8 @@ COMMANDS = {
     "search": "search",
     **dict.fromkeys(("report", "export", "serve"), "outputs"),
 }
+# Else OpenBLAS's idle threads spin for a tenth of a second after each product.
+_BLAS_SLEEPS = {"OPENBLAS_THREAD_TIMEOUT": "16"}
 
 
 class Commands(click.Group):
@@ -34,7 +36,7 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with environment(quiet_settings()):
+            with environment(_BLAS_SLEEPS | quiet_settings()):
                 return super().invoke(ctx)
         except AdpipeError as error:
             click.echo(f"Error: {error}", err=True)

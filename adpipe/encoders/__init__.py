@@ -35,7 +35,7 @@ def get_feature(name: str, settings: Settings) -> Feature:
         raise InputError(f"unknown feature {name!r}; choose from {', '.join(FEATURES)}")
     key = name, *settings.feature_settings.values()
     if key not in _built:
-        _built[key] = resolve(FEATURES[name])(settings)
+        _built.setdefault(key, resolve(FEATURES[name])(settings))  # threads may race
     return _built[key]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from threading import get_ident
+from threading import Lock
 from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
@@ -53,7 +53,8 @@ SIGLIP = Network(
 )
 
 
-_running: WeakValueDictionary[tuple[int, Device], Runtime] = WeakValueDictionary()
+_running: WeakValueDictionary[Device, Runtime] = WeakValueDictionary()
+_in_use = Lock()  # a runtime serves one thread at a time
 
 
 def feature(settings: Settings) -> Feature:
@@ -72,8 +73,8 @@ def embedding_feature(
     """Embeds the pictures that are the values of `choose`'s rows. All share one loaded network."""
 
     def load(device: Device) -> Encoder:
-        key = get_ident(), device  # a runtime serves one thread at a time
-        run = _running[key] = _running.get(key) or load_network(SIGLIP, device)
+        with _in_use:
+            run = _running[device] = _running.get(device) or load_network(SIGLIP, device)
 
         def encode(chunks: Sequence[ShotChunk]) -> list[FeatureRows]:
             chosen = list(map(choose, chunks))
@@ -101,5 +102,6 @@ def _middles(chunk: ShotChunk) -> FeatureRows:
 
 
 def _embed(run: Runtime, pictures: list[np.ndarray]) -> np.ndarray:
-    embeddings = run(pictures)
+    with _in_use:
+        embeddings = run(pictures)
     return embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True)

@@ -16,7 +16,7 @@ import numpy as np
 from adpipe.encoders.siglip import WEIGHTS, WIDTH
 from adpipe.runtimes import load_network
 from adpipe.runtimes.network import Device, Network
-from adpipe.runtimes.weights import cache_folder, pretrained
+from adpipe.runtimes.weights import building, cache_folder, pretrained
 from adpipe.store.formats import digest
 from adpipe.store.location import Location
 
@@ -100,6 +100,7 @@ def _run_tower(phrases: list[str]) -> np.ndarray:
     import torch
 
     print(f"Embedding {len(phrases)} phrases to match with pictures (once)", file=sys.stderr)
-    tower, tokens = _build(), torch.from_numpy(_tokens(phrases))
+    with building:
+        tower, tokens = _build(), torch.from_numpy(_tokens(phrases))
     with torch.inference_mode():
         return torch.cat([tower(batch) for batch in tokens.split(_BATCH)]).numpy()

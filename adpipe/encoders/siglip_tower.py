@@ -9,8 +9,9 @@ from torch.nn import functional as F
 
 from adpipe.encoders.pictures import Preprocess
 
-# Of 196, the tokens that go on from a layer's attention. Merging sooner costs far more accuracy.
-TOKENS_KEPT = {6: 144, 8: 104, 10: 64}
+# Of 196, the tokens that go on from a layer's attention. Merging sooner costs far more accuracy,
+# and so does merging nearly half at once, which leaves no token the choice to stay alone.
+TOKENS_KEPT = {7: 152, 9: 104, 10: 72}
 
 
 class MergingTower(nn.Module):

@@ -14,6 +14,7 @@ from adpipe.runtimes.weights import cache_folder
 from adpipe.settings import Settings
 from adpipe.stages.decode import DecoderPool, fetched_ahead
 from adpipe.stages.encode import Encode
+from adpipe.stages.loading import Networks
 from adpipe.stages.plan import with_threads
 from adpipe.stages.predict import Predict, stored
 from adpipe.stages.records import Job, Parcel, Report
@@ -25,12 +26,15 @@ _PARCELS_A_BATCH = 8
 
 def run(settings: Settings, rounds: Iterable[list[Job]]) -> Generator[Report, None, None]:
     device = local_device(settings.device)
-    encode, predict = Encode(settings, device), Predict(settings, device)
-    with _marked(settings), DecoderPool() as pool:
+    encode, predict = Encode(settings, device, side_by_side=True), Predict(settings, device)
+    networks = Networks(settings, device)
+    with _marked(settings), DecoderPool() as pool, networks.loading_ahead() as expect:
         for jobs in rounds:
             lanes = min(device.threads, len(jobs))
-            decoded = _decoded(settings, with_threads(jobs, device.threads), pool, lanes)
-            with closing(decoded):
+            videos = fetched_ahead(
+                with_threads(jobs, device.threads), settings, pool, lanes, expect
+            )
+            with closing(_decoded(videos, lanes)) as decoded:
                 labelled = (predict(encode(parcels)) for parcels in decoded)
                 store = partial(stored, settings.store)
                 yield from overlapped(
@@ -63,10 +67,10 @@ def _mark(settings: Settings) -> Path:
 
 
 def _decoded(
-    settings: Settings, jobs: list[Job], pool: DecoderPool, lanes: int
+    videos: Generator[Iterator[Parcel], None, None], lanes: int
 ) -> Generator[list[Parcel], None, None]:
     """A batch is empty when the decoders are slow, so that the caller can report what is done."""
-    videos, taking = fetched_ahead(jobs, settings, pool, lanes), threading.Lock()
+    taking = threading.Lock()
     ready: Queue[Parcel | AdpipeError | None] = Queue(max(2, lanes))
     stopped = threading.Event()
 

@@ -43,7 +43,7 @@ PINNED = {
 }
 
 _VECTOR_INSTRUCTIONS = re.compile(r"\b(?:avx|amx|asimd|sve|i8mm|bf16)\w*")
-_ONE_AT_A_TIME = RLock()  # building and tracing a network change the whole process
+building = RLock()  # building and tracing a network change the whole process
 
 # Every folder that this process has asked for: `adpipe fetch --to` copies these to a mirror.
 used_folders: dict[str, Path] = {}
@@ -80,7 +80,7 @@ def prepared(name: str, build: Callable[[Path], None]) -> Path:
         with loading(name):
             try:
                 folder.parent.mkdir(parents=True, exist_ok=True)
-                with _ONE_AT_A_TIME, FileLock(f"{folder}.lock"):
+                with building, FileLock(f"{folder}.lock"):
                     if not folder.exists():
                         _fill(folder, build)
             except OSError as error:

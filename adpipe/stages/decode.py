@@ -18,6 +18,7 @@ from adpipe.media.child import DecoderLost, IsolatedDecoder
 from adpipe.media.chunks import Chunk, DecodeRequest, Needs
 from adpipe.settings import Settings
 from adpipe.stages.keys import Sources, keys_of, missing
+from adpipe.stages.loading import Expect
 from adpipe.stages.read import MediaCopy, fetch_captions
 from adpipe.stages.records import Job, Parcel, Stopwatch, Unreadable, attempt
 from adpipe.store.features import FeatureRef, Part
@@ -61,7 +62,11 @@ class DecoderPool:
 
 
 def fetched_ahead(
-    jobs: Iterable[Job], settings: Settings, pool: DecoderPool, lanes: int = 1
+    jobs: Iterable[Job],
+    settings: Settings,
+    pool: DecoderPool,
+    lanes: int = 1,
+    expect: Expect | None = None,
 ) -> Generator[Iterator[Parcel], None, None]:
     """Each job's parcels. The next few files are fetched and hashed while `lanes` others decode.
 
@@ -72,7 +77,7 @@ def fetched_ahead(
         return sum(file.size for file in job.entry.files) if job.size <= AHEAD_BYTES else 0
 
     def begun(job: Job) -> Iterator[Parcel]:
-        steps = Decode(job, settings, pool).steps()
+        steps = Decode(job, settings, pool, expect).steps()
         return filter(None, chain([next(steps)] if early_bytes(job) else [], steps))
 
     return overlapped(begun, jobs, early_bytes, lanes * AHEAD_BYTES)
@@ -81,9 +86,11 @@ def fetched_ahead(
 class Decode:
     """One job's parcels. The last one holds every stream's last chunk, or the failure."""
 
-    def __init__(self, job: Job, settings: Settings, pool: DecoderPool) -> None:
+    def __init__(
+        self, job: Job, settings: Settings, pool: DecoderPool, expect: Expect | None = None
+    ) -> None:
         self._job, self._entry, self._settings, self._pool = job, job.entry, settings, pool
-        self._sources = job.known
+        self._sources, self._expect = job.known, expect
         self._stored_parts: frozenset[Part] = frozenset()
         self._wanted: dict[str, FeatureRef] = {}
         self._held: list[Chunk] = []
@@ -136,7 +143,10 @@ class Decode:
             self._sources = self._sources.refreshed(settings.store)
 
         refs, needs = keys_of(settings).assign(entry, self._sources, self._job.older).features, []
-        for name in missing(refs, self._sources):
+        lacking = missing(refs, self._sources)
+        if self._expect:
+            self._expect(entry, lacking)
+        for name in lacking:
             feature = get_feature(name, settings)
             if feature.reads:
                 self._wanted[name] = refs[name]

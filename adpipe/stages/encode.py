@@ -11,17 +11,20 @@ from adpipe.releases import __version__
 from adpipe.runtimes.network import Device
 from adpipe.settings import Settings
 from adpipe.stages.keys import keys_of, missing
-from adpipe.stages.loading import loaded
+from adpipe.stages.loading import Networks
 from adpipe.stages.records import Encoded, EncodedBatch, Failure, Parcel, Stopwatch, attempt
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.features import FeatureRef, Part, Unwritten
+from adpipe.store.overlap import overlapped
 
 
 class Encode:
-    """Loads each network when it is first needed."""
+    """`side_by_side` gives each feature a thread, so that one's serial steps idle no core."""
 
-    def __init__(self, settings: Settings, device: Device) -> None:
+    def __init__(self, settings: Settings, device: Device, side_by_side: bool = False) -> None:
         self._settings, self._store, self._device = settings, settings.store, device
+        self._networks = Networks(settings, device)
+        self._side_by_side = side_by_side and device.kind == "cpu" and device.threads > 1
 
     def __call__(self, parcels: Sequence[Parcel]) -> EncodedBatch:
         self._seconds = Stopwatch()
@@ -55,8 +58,9 @@ class Encode:
         if not batches:
             return [None] * len(parcels)
         with attempt(parcels[0].job.entry) as result:
-            for name, batch in batches.items():
-                encoded = self._encode(name, [chunk for _, chunk in batch])
+            in_turn = overlapped if self._side_by_side else map
+            results = in_turn(lambda n: self._encode(n, [c for _, c in batches[n]]), batches)
+            for batch, encoded in zip(batches.values(), list(results), strict=True):
                 for (ref, chunk), rows in zip(batch, encoded, strict=True):
                     self._keep(ref, rows, chunk)
         if result.failure and len(parcels) > 1:
@@ -93,10 +97,8 @@ class Encode:
         return [Encoded(job, sources.with_finished(refs.values()), decoded=decoded)]
 
     def _encode(self, name: str, inputs: Sequence[Any]) -> list[FeatureRows]:
-        feature, device = get_feature(name, self._settings), self._device
-        with self._seconds.time("load"):
-            encoder = loaded(name, (feature.load, device), lambda: feature.load(device))
-        with self._seconds.time(f"encode {name}"):
+        seconds = self._seconds
+        with self._networks.encoder(name, seconds) as encoder, seconds.time(f"encode {name}"):
             return encoder(inputs)
 
     def _keep(self, ref: FeatureRef, rows: FeatureRows, chunk: Chunk) -> None:

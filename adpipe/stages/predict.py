@@ -9,7 +9,7 @@ from adpipe.errors import LostObject
 from adpipe.runtimes.network import Device
 from adpipe.settings import Settings
 from adpipe.stages.keys import Assignment, Prediction, Sources, keys_of
-from adpipe.stages.loading import loaded
+from adpipe.stages.loading import Networks
 from adpipe.stages.records import (
     Encoded,
     EncodedBatch,
@@ -36,6 +36,7 @@ class Predict:
 
     def __init__(self, settings: Settings, device: Device) -> None:
         self._settings, self._keys, self._device = settings, keys_of(settings), device
+        self._networks = Networks(settings, device)
 
     def __call__(self, batch: EncodedBatch) -> Labelled:
         self._seconds, self._unwritten = batch.seconds, batch.unwritten
@@ -88,12 +89,9 @@ class Predict:
         return TaskResult(ref.key, answer["tables"], columns, *about)
 
     def _predict(self, task: Task, features: Mapping[str, FeatureRows]) -> dict[str, Any]:
-        asked, device = self._keys.tasks[task.name], self._device
-        with self._seconds.time("load"):
-            key = asked.chosen, asked.made, device
-            labeller = loaded(task.name, key, lambda: task.labeller(self._settings, device))
-        with self._seconds.time(f"predict {task.name}"):
-            absent = dict.fromkeys(asked.features, FeatureRows())
+        seconds, name = self._seconds, task.name
+        absent = dict.fromkeys(self._keys.tasks[name].features, FeatureRows())
+        with self._networks.labeller(name, seconds) as labeller, seconds.time(f"predict {name}"):
             return task.as_json(labeller({**absent, **features}))
 
     def _features(self, refs: Mapping[str, FeatureRef]) -> dict[str, FeatureRows]:
