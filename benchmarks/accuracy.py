@@ -12,7 +12,7 @@ from pathlib import Path
 
 from adpipe.runners.machine import usable_cores
 from benchmarks import scene_accuracy, sponsor_accuracy
-from benchmarks.label_speed import ads_at_720p
+from benchmarks.footage import ads_at_720p
 from benchmarks.measure import ADPIPE, hardware, measure, print_table
 
 

@@ -1,10 +1,10 @@
-"""Times the default `adpipe label` of 720p ads beside the same models run plainly.
+"""Times the default `adpipe label`, beside an earlier release and the same models run plainly.
 
-    python -m benchmarks.label_speed DATA [--limit N] [--beams 1]
+    python -m benchmarks.label_speed DATA [INPUT...] [--release DIR] [--plain] [--work DIR]
 
-DATA holds ads/speed.txt and ads/truth.json. Times are of the whole command, with the weights
-prepared and the store empty. plain_label.py is the other side. Its Whisper decodes greedily, as
-adpipe's does; `--beams 5` gives the pipeline's own default, which is several times slower.
+Inputs: clip, ads, 1080p, 720p, hour. DIR of `--release` is a checkout. Times are of the whole
+command, with the weights prepared and the store empty. `--plain` runs plain_label.py on the ads.
+Its Whisper decodes greedily, as adpipe's does.
 """
 
 import argparse
@@ -15,32 +15,13 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-import av
 import pyarrow.parquet as pq
 from rapidfuzz.distance import LCSseq
 
-from adpipe.encoders import with_upstreams
-from adpipe.pipelines.extract import default_features
-from adpipe.runners.machine import usable_cores
-from adpipe.runtimes.network import Device
-from adpipe.settings import Settings
 from adpipe.store.location import Location
 from adpipe.tasks.scoring import scored_task
-from benchmarks.measure import ADPIPE, measure
-
-
-def ads_at_720p(data):
-    def height(path):
-        with av.open(str(path)) as container:
-            return container.streams.video[0].height
-
-    paths = [data / "ads" / line for line in (data / "ads/speed.txt").read_text().split()]
-    return [path.resolve() for path in paths if height(path) == 720]
-
-
-def prepare_weights():
-    for feature in with_upstreams(default_features(), Settings()):
-        feature.prepare(Device())
+from benchmarks import footage
+from benchmarks.measure import ADPIPE, hardware, measure, print_table
 
 
 def rows_by_video(tables):
@@ -94,35 +75,68 @@ def print_agreement(ours, plain, truth, scratch):
     print("  The plain side also transcribes music, and has no guard against loops.")
 
 
+def manifest_of(videos, work):
+    (work / "videos.txt").write_text("\n".join(map(str, videos)))
+    return work / "videos.txt"
+
+
+INPUTS = {
+    "clip": ("One 6 s clip", footage.clip),
+    "ads": ("Twelve 720p ads", lambda data, work: manifest_of(footage.ads_at_720p(data), work)),
+    "1080p": ("A lesson, 5 minutes, 1080p", footage.lesson),
+    "720p": ("Television, 8.5 minutes, 720p", footage.television),
+    "hour": ("The same, looped to an hour", lambda *at: footage.looped(footage.television(*at), 7)),
+}
+
+
+def label(catalog, work, checkout=None):
+    out = footage.fresh(work / "tables")
+    flags = ("--out", out, "--device", "cpu", "--json")
+    return measure(
+        *ADPIPE, "label", catalog, *flags, folder=checkout, environment={"PYTHONPATH": ""}
+    )
+
+
+def compare(title, catalog, work, release):
+    earlier = label(catalog, work, release) if release else None
+    run = label(catalog, work)
+    record = json.loads(run.output)
+    print(title, record["stage_seconds"], f"{run.cpu_s:.1f} CPU s", flush=True)
+    speed = record["media_seconds"] / run.seconds
+    row = [title, f"{run.seconds:.1f}", f"{speed:.1f}", f"{run.busy:.0%}", run.peak_bytes >> 20]
+    if earlier:
+        row += [f"{earlier.seconds:.1f}", f"{earlier.seconds / run.seconds:.2f}"]
+    return row
+
+
+def compare_with_plain(data, work):
+    ads, truth = footage.ads_at_720p(data), json.loads((data / "ads/truth.json").read_bytes())
+    our_s, plain = label(manifest_of(ads, work), work).seconds, work / "plain.json"
+    plain_s = measure(sys.executable, "-m", "benchmarks.plain_label", *ads, "--out", plain).seconds
+    print(f"Seconds: adpipe {our_s:.1f}, plain {plain_s:.1f}. Ratio {plain_s / our_s:.2f}")
+    results = rows_by_video(work / "tables"), json.loads(plain.read_text())
+    print_agreement(*results, {ad.name: truth[ad.name] for ad in ads}, work)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=Path)
-    parser.add_argument("--limit", type=int, help="only this many ads")
-    parser.add_argument("--beams", type=int, default=1, help="for the plain side's Whisper")
-    arguments = parser.parse_args()
-    ads = ads_at_720p(arguments.data)[: arguments.limit]
-    truth = json.loads((arguments.data / "ads/truth.json").read_bytes())
-    prepare_weights()
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
-        manifest, tables, plain = scratch / "ads.txt", scratch / "tables", scratch / "plain.json"
-        manifest.write_text("\n".join(map(str, ads)))
-        our_s = measure(*ADPIPE, "label", manifest, "--out", tables, "--device", "cpu").seconds
-        plain_s = measure(
-            sys.executable,
-            "-m",
-            "benchmarks.plain_label",
-            *ads,
-            "--out",
-            plain,
-            "--beams",
-            arguments.beams,
-        ).seconds
-        video_s = sum(pq.read_table(tables / "videos")["duration_s"].to_pylist())
-        print(f"{len(ads)} ads, {video_s:.0f} s of video, {usable_cores()} cores")
-        print(f"Seconds: adpipe {our_s:.1f}, plain {plain_s:.1f}. Ratio {plain_s / our_s:.2f}")
-        results = rows_by_video(tables), json.loads(plain.read_text())
-        print_agreement(*results, {ad.name: truth[ad.name] for ad in ads}, scratch)
+    parser.add_argument("inputs", nargs="*", default=list(INPUTS))
+    parser.add_argument("--release", type=Path)
+    parser.add_argument("--plain", action="store_true")
+    parser.add_argument("--work", type=Path, help="keep the videos that it makes here")
+    given = parser.parse_args()
+    print(hardware(), "\n")
+    with tempfile.TemporaryDirectory() as scratch:
+        data, work = given.data.resolve(), (given.work or Path(scratch)).resolve()
+        for checkout in {None, given.release}:  # prepares the weights
+            label(footage.clip(data, work), work, checkout)
+        chosen = [INPUTS[name] for name in given.inputs]
+        rows = [compare(title, make(data, work), work, given.release) for title, make in chosen]
+        header = ["Input", "Seconds", "Times real time", "Cores busy", "MB"]
+        print_table(header + ["Release, s", "Ratio"] * bool(given.release), rows)
+        if given.plain:
+            compare_with_plain(data, work)
 
 
 if __name__ == "__main__":

@@ -26,7 +26,8 @@ from adpipe.settings import Settings
 from adpipe.store.location import Location
 from adpipe.store.models import starter_model
 from adpipe.tasks.sponsors.labelling import SponsorLabeller
-from benchmarks.label_speed import ads_at_720p, word_agreement
+from benchmarks.footage import ads_at_720p
+from benchmarks.label_speed import word_agreement
 from benchmarks.plain_label import SETTINGS, in_fp32, read_pictures, read_sound, transcribe
 
 DEVICE = Device(threads=usable_cores())

@@ -20,6 +20,7 @@ from adpipe.stages.records import Stopwatch
 from adpipe.tasks import get_task
 
 Expect = Callable[[Entry, Collection[str]], None]
+_Hold = Callable[[str, Stopwatch], AbstractContextManager[Any]]
 
 
 @dataclass
@@ -58,12 +59,12 @@ class Networks:
         """
         loader, asked = ThreadPoolExecutor(1), set()
 
-        def load(hold: Callable[[str, Stopwatch], AbstractContextManager[Any]], name: str) -> None:
+        def load(hold: _Hold, name: str) -> None:
             with hold(name, Stopwatch()):
                 pass
 
         def expect(entry: Entry, features: Collection[str]) -> None:
-            needed = [(self.encoder, name) for name in features]
+            needed: list[tuple[_Hold, str]] = [(self.encoder, name) for name in features]
             needed += [(self.labeller, task) for task in keys_of(self.settings).tasks_of(entry)]
             for hold, name in needed if features and self.device.kind == "cpu" else ():
                 if name not in asked:
