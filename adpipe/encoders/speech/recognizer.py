@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain, groupby
+from itertools import chain
 from typing import Protocol
 
 import numpy as np
@@ -14,14 +14,22 @@ from tokenizers.decoders import DecodeStream
 
 from adpipe.encoders.speech.on_cpu import CpuWhisper, converted
 from adpipe.encoders.speech.voice import VoiceDetector, Window, detector_file, speech_windows
-from adpipe.encoders.speech.whisper import FRAMES, WINDOW_S, Checkpoint, Draft, Step, write_drafts
+from adpipe.encoders.speech.whisper import (
+    FRAMES,
+    WINDOW_S,
+    Checkpoint,
+    Draft,
+    Frames,
+    Step,
+    write_drafts,
+)
 from adpipe.media.captions.cues import Cue
 from adpipe.media.captions.timing import timed_words
 from adpipe.media.chunks import SAMPLE_RATE, SoundChunk, WordChunk
 from adpipe.runtimes.network import Device
 from adpipe.runtimes.weights import loading
 
-_CPU_BATCH, _GPU_BATCH = 4, 16  # windows
+_BATCH = 16  # windows
 # Whisper sometimes stops early. This much speech after its last word is heard again.
 _UNHEARD_S = 3.0
 _LAST_WORD_S = 0.4
@@ -33,7 +41,7 @@ _PAUSE_S = 0.5
 
 
 class Whisper(Protocol):
-    def listen(self, mels: np.ndarray) -> Step:
+    def listen(self, windows: Sequence[Frames]) -> Step:
         """Encodes a batch of windows, and returns the means to decode them."""
 
 
@@ -86,17 +94,13 @@ class Recognizer:
         checkpoint, whisper = self._checkpoint, self._whisper
 
         def write(batch: list[_Job]) -> list[Draft]:
-            mels = np.stack([checkpoint.log_mel(window.samples) for _, window in batch])
-            return write_drafts(checkpoint, whisper.listen(mels), len(batch))
+            frames = [checkpoint.frames(window.samples) for _, window in batch]
+            return write_drafts(checkpoint, whisper.listen(frames), len(batch))
 
         if self._device.kind == "cuda":
-            return list(chain(*map(write, _batches(jobs, _GPU_BATCH))))
-        # Rounding depends on a batch's shape, so only a chunk's own windows share one. A GPU
-        # would stand idle that way.
-        by_chunk = [list(own) for _, own in groupby(jobs, key=lambda job: job[0])]
-        batches = [batch for own in by_chunk for batch in _batches(own, _CPU_BATCH)]
+            return list(chain(*map(write, _batches(jobs, 1))))
         with ThreadPoolExecutor(self._device.threads) as pool:
-            return list(chain(*pool.map(write, batches)))
+            return list(chain(*pool.map(write, _batches(jobs, self._device.threads))))
 
     def _add(self, transcript: _Transcript, window: Window, draft: Draft) -> Window | None:
         """Returns the part of the window that is still to be heard, if any."""
@@ -131,8 +135,10 @@ def whisper_on(device: Device, checkpoint: Checkpoint) -> Whisper:
     return TorchWhisper(checkpoint, "cuda")
 
 
-def _batches(jobs: list[_Job], size: int) -> list[list[_Job]]:
-    return [jobs[first : first + size] for first in range(0, len(jobs), size)]
+def _batches(jobs: list[_Job], workers: int) -> list[list[_Job]]:
+    """Of nearly equal lengths, and as many for each worker."""
+    count = min(-(-len(jobs) // (_BATCH * workers)) * workers, len(jobs))
+    return [jobs[n * len(jobs) // count : (n + 1) * len(jobs) // count] for n in range(count)]
 
 
 def token_times(looks: Sequence[np.ndarray], duration_s: float) -> np.ndarray:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -10,7 +11,6 @@ from tokenizers import Tokenizer
 
 from adpipe.encoders.mel import mel_filters
 from adpipe.errors import InputError
-from adpipe.media.chunks import SAMPLE_RATE
 from adpipe.runtimes.weights import pretrained
 
 WINDOW_S = 30
@@ -19,14 +19,30 @@ _FILES = ("config.json", "generation_config.json", "tokenizer.json", "model*.saf
 _FFT_SAMPLES, _HOP_SAMPLES = 400, 160
 _HANN = np.hanning(_FFT_SAMPLES + 1)[:-1].astype(np.float32)
 
-# Feeds one token a window to the decoder. Returns the Speller's `logits` and `look`.
-Step = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+_FRAME_SAMPLES = 2 * _HOP_SAMPLES
+# Whisper needs the silence that fills a window, but one frame of it can stand for several. Those
+# just after the sound stay whole, and so do the last few, on which idle attention rests.
+_STANDS_FOR, _AFTER_FRAMES, _LAST_FRAMES = 6, 25, 4
+_FRAME_STEP = 64  # so that few shapes occur
+ABSENT = -1e4  # the log size of a frame that is not there; it fits half precision
+
+# Takes a token for each of the windows that go on, and their numbers. Returns the next token's
+# logits and the Speller's `look`.
+Step = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 MAX_POSITIONS = 448
 # A phrase that comes this many times running, and fills this many tokens, is a loop.
 _LOOP_REPEATS, _LOOP_TOKENS, _LONGEST_LOOP = 3, 16, 40
 # Whisper's own rule for a window without speech, and a floor for text that is guesswork.
 _NO_SPEECH, _DOUBTFUL, _GUESSWORK = 0.6, -1.0, -1.5
+
+
+class Frames(NamedTuple):
+    """The encoder's input, for one window."""
+
+    mel: np.ndarray  # (bands, 2 * frames)
+    places: np.ndarray  # (frames,): of each, among a whole window's FRAMES
+    log_sizes: np.ndarray  # (frames,): of how many it stands for
 
 
 class Checkpoint:
@@ -53,14 +69,26 @@ class Checkpoint:
     def past_shape(self, windows: int, room: int) -> tuple[int, ...]:
         return 2 * self.layers, windows, self.heads, room, self.width // self.heads
 
-    def log_mel(self, sound: np.ndarray) -> np.ndarray:
-        """Whisper's input, (bands, 2 * FRAMES), for up to a window of sound."""
-        whole = np.pad(sound, (0, WINDOW_S * SAMPLE_RATE - len(sound)))
-        padded = np.pad(whole, _FFT_SAMPLES // 2, "reflect")
+    def frames(self, sound: np.ndarray) -> Frames:
+        """Of up to a window of sound."""
+        whole = min(len(sound) // _FRAME_SAMPLES + _AFTER_FRAMES, FRAMES - _LAST_FRAMES)
+        needed = whole + (FRAMES - whole) // _STANDS_FOR + _LAST_FRAMES + 1
+        count = min(needed + -needed % _FRAME_STEP, FRAMES)
+        marks = [0, whole, count - _LAST_FRAMES, count], [0, whole, FRAMES - _LAST_FRAMES, FRAMES]
+        edges = np.interp(np.arange(count + 1), *marks).round().astype(np.int64)
+        mel = self._log_mel(np.pad(sound, (0, count * _FRAME_SAMPLES - len(sound))))
+        return Frames(mel, (edges[:-1] + edges[1:]) // 2, np.log(np.diff(edges), dtype=np.float32))
+
+    def _log_mel(self, sound: np.ndarray) -> np.ndarray:
+        padded = np.pad(sound, _FFT_SAMPLES // 2, "reflect")
         steps = sliding_window_view(padded, _FFT_SAMPLES)[::_HOP_SAMPLES][:-1]
         power = np.abs(np.fft.rfft(steps * _HANN)) ** 2
-        log_mel = np.log10(np.maximum(self._filters @ power.T, 1e-10))
-        return (np.maximum(log_mel, log_mel.max() - 8) + 4) / 4
+        # The filters are mostly zeros, and BLAS's threads would spin long after a product.
+        bands, bins = self._filters.nonzero()
+        starts = np.flatnonzero(np.diff(bands, prepend=-1))
+        mel = np.add.reduceat(power[:, bins] * self._filters[bands, bins], starts, axis=1).T
+        log_mel = np.log10(np.maximum(mel, 1e-10))
+        return np.ascontiguousarray(np.maximum(log_mel, log_mel.max() - 8) + 4) / 4
 
     def _token(self, name: str) -> int:
         token = self.tokenizer.token_to_id(f"<|{name}|>")
@@ -103,21 +131,25 @@ class Draft:
 
 
 def write_drafts(checkpoint: Checkpoint, step: Step, windows: int) -> list[Draft]:
-    logits, _ = step(np.full(windows, checkpoint.start))
+    rows = np.arange(windows)
+    logits, _ = step(np.full(windows, checkpoint.start), rows)
     drafts, prompt = _open_drafts(checkpoint, logits)
     for tokens in prompt:
-        logits, looks = step(tokens)
+        logits, looks = step(tokens, rows)
     for _ in range(MAX_POSITIONS - 1 - len(prompt)):
-        logits = logits[:, : checkpoint.end + 1].copy()  # every later token is a special one
+        logits = logits[:, : checkpoint.end + 1]  # every later token is a special one
         logits[:, checkpoint.suppressed] = -np.inf
         tokens = logits.argmax(axis=1)
-        for draft, token, row, look in zip(drafts, tokens.tolist(), logits, looks, strict=True):
-            draft.finished |= token == checkpoint.end
-            if not draft.finished:
-                draft.add(token, float(np.log(_softmax(row)[token])), look.copy())
-        if all(draft.finished for draft in drafts):
+        for row, token, scores, look in zip(rows, tokens.tolist(), logits, looks, strict=True):
+            drafts[row].finished = token == checkpoint.end
+            if not drafts[row].finished:
+                log_chance = -np.log(np.exp(scores - scores[token]).sum())
+                drafts[row].add(token, float(log_chance), look.copy())
+        going = np.array([not drafts[row].finished for row in rows])
+        if not going.any():
             break
-        logits, looks = step(tokens)
+        rows = rows[going]
+        logits, looks = step(tokens[going], rows)
     return drafts
 
 

@@ -8,12 +8,13 @@ from hypothesis import strategies as st
 from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneration
 
 from adpipe.encoders.speech.networks import TorchWhisper
+from adpipe.encoders.speech.on_cpu import CpuWhisper
 from adpipe.encoders.speech.recognizer import token_times, word_cues
 from adpipe.encoders.speech.voice import STEP_SAMPLES, WINDOW_STEPS, speech_windows
 from adpipe.encoders.speech.whisper import Checkpoint, Draft
 from adpipe.media.chunks import SAMPLE_RATE
 from adpipe.settings import Settings
-from tests.sounds import music
+from tests.sounds import music, say, silence
 
 
 @pytest.fixture(scope="module")
@@ -21,20 +22,57 @@ def checkpoint():
     return Checkpoint(Settings().speech_model)
 
 
-def test_the_torch_path_computes_what_transformers_does(checkpoint):
-    """It runs here in fp32 on the CPU, and on CUDA in half precision."""
-    extractor = WhisperFeatureExtractor.from_pretrained(checkpoint.folder)
-    expected_mels = extractor(music(3), sampling_rate=SAMPLE_RATE).input_features
-    mels = checkpoint.log_mel(music(3))[None]
-    np.testing.assert_allclose(mels, expected_mels, atol=1e-3)
+def chances(whisper, checkpoint, sounds, tokens):
+    """Of each next token, for the last sound. The others drop out half way."""
+    step, logits = whisper.listen([checkpoint.frames(sound) for sound in sounds]), []
+    for n, token in enumerate(tokens):
+        rows = np.arange(len(sounds))[0 if n < len(tokens) / 2 else -1 :]
+        logits.append(step(np.full(len(rows), token), rows)[0][-1].copy())
+    return torch.tensor(np.array(logits)).softmax(1).numpy()
 
-    tokens = [checkpoint.start, *checkpoint.tokenizer.encode(" Good morning").ids[-3:]]
-    stock = WhisperForConditionalGeneration.from_pretrained(checkpoint.folder)
+
+@pytest.fixture(scope="module")
+def stock(checkpoint):
+    """A sound, its tokens, and the chances that transformers gives after each."""
+    sound = say("Good morning and welcome to the program.")
+    tokens = checkpoint.tokenizer.encode(" Good morning and welcome to the program.").ids
+    tokens[1:1] = [next(n for n, name in checkpoint.languages.items() if name == "en")]
+    tokens[2:2] = [checkpoint.transcribe]
+    mels = WhisperFeatureExtractor()(sound, sampling_rate=SAMPLE_RATE, return_tensors="pt")
+    whisper = WhisperForConditionalGeneration.from_pretrained(checkpoint.folder)
     with torch.inference_mode():
-        expected = stock(torch.tensor(mels), decoder_input_ids=torch.tensor([tokens])).logits[0]
-    step = TorchWhisper(checkpoint, "cpu").listen(mels)
-    logits = np.concatenate([step(np.array([token]))[0] for token in tokens])
-    np.testing.assert_allclose(logits, expected, atol=1e-2)
+        logits = whisper(**mels, decoder_input_ids=torch.tensor([tokens[:-1]])).logits[0]
+    return sound, tokens[:-1], logits.softmax(1).numpy()
+
+
+def test_the_torch_path_computes_what_transformers_does(checkpoint, stock):
+    """It runs here in fp32 on the CPU, and on CUDA in half precision."""
+    sound, tokens, expected = stock
+    whisper = TorchWhisper(checkpoint, "cpu")
+    whole = chances(whisper, checkpoint, [np.append(sound, silence(27))[:480_000]], tokens)
+    np.testing.assert_allclose(whole, expected, atol=2e-3)
+    shortened = chances(whisper, checkpoint, [music(6), sound], tokens)
+    assert np.abs(shortened - expected).sum(1).mean() < 0.06
+
+
+def test_a_cpu_stays_close_to_transformers_whatever_shares_its_batch(checkpoint, stock):
+    sound, tokens, expected = stock
+    whisper = CpuWhisper(checkpoint, 1)
+    alone = chances(whisper, checkpoint, [sound], tokens)
+    assert np.abs(alone - expected).sum(1).mean() < 0.08
+    among = chances(whisper, checkpoint, [music(1), music(30), sound], tokens)
+    assert np.array_equal(alone, among)
+
+
+@settings(derandomize=True, max_examples=30, deadline=None)
+@given(st.integers(1, 30 * SAMPLE_RATE) | st.integers(28 * SAMPLE_RATE, 30 * SAMPLE_RATE))
+def test_frames_keep_all_the_sound_and_stand_for_a_whole_window(checkpoint, samples):
+    mel, places, log_sizes = checkpoint.frames(np.zeros(samples, np.float32))
+    sounding = -(-samples // 320)
+    assert places[:sounding].tolist() == list(range(sounding))
+    assert (np.diff(places) > 0).all() and places[-1] == 1499
+    assert np.exp(log_sizes).sum() == pytest.approx(1500)
+    assert mel.shape == (80, 2 * len(places)) and len(places) < sounding + 350
 
 
 def test_the_token_for_no_speech_is_the_right_one(checkpoint):
