@@ -49,7 +49,7 @@ def looped(video: Path, times: int) -> Path:
 
 
 def _enlarged(data: Path, work: Path, name: str, size: str, rate: str) -> Path:
-    """The programmes are 270p. Grain gives the encoder something to spend a real stream's bits on."""
+    """The programmes are 270p. Grain makes the encoder spend a real stream's bits."""
     picture = ("-vf", f"scale={size},noise=alls=3:allf=t", "-preset", "veryfast", "-b:v", rate)
     source = data / f"programmes/videos/{name}.mp4"
     return made(work / f"footage/{name}.mp4", "-i", source, *picture, "-c:a", "copy")
