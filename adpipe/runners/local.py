@@ -71,7 +71,7 @@ def _decoded(
 ) -> Generator[list[Parcel], None, None]:
     """A batch is empty when the decoders are slow, so that the caller can report what is done."""
     taking = threading.Lock()
-    ready: Queue[Parcel | AdpipeError | None] = Queue(max(2, lanes))
+    ready: Queue[Parcel | AdpipeError | None] = Queue(max(_PARCELS_A_BATCH, lanes))
     stopped = threading.Event()
 
     def put(item: Parcel | AdpipeError | None) -> None:

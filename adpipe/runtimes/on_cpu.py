@@ -18,6 +18,10 @@ sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
 
 import openvino as ov  # noqa: E402
 
+# A model uses its file's bytes without owning them, and its requests can outlive it. Unused
+# mappings cost only addresses.
+_mapped: list[ov.Tensor] = []
+
 
 def compile_model(model: Path, config: Mapping[str, Any]) -> ov.CompiledModel:
     """Keeps the result on disk, and maps it next time: twice as quick, and shared by processes.
@@ -31,7 +35,7 @@ def compile_model(model: Path, config: Mapping[str, Any]) -> ov.CompiledModel:
     with suppress(OSError, ValueError, RuntimeError):  # absent, or damaged
         mapped = ov.Tensor(np.memmap(kept, np.uint8, "c"), shared_memory=True)
         compiled = core.import_model(mapped, "CPU", config)
-        compiled.mapped = mapped  # it uses these bytes without owning them
+        _mapped.append(mapped)
         return compiled
     compiled = core.compile_model(model, "CPU", config)
     with suppress(OSError, StorageError):  # a cache may be read-only
