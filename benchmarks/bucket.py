@@ -5,6 +5,7 @@
 The catalog, the store and the tables are all on disk, or all on MinIO behind a proxy that holds
 every request for 30 ms. The clips are tiny and the model is cheap, so that storage matters most.
 Then default `label` does a few ads, or clips with sound, only for its requests to be counted.
+Both begin with an empty store. In one that is in use, a new video costs one LIST more.
 """
 
 import argparse
@@ -39,7 +40,7 @@ def upload(files: list[Path], folder: str) -> None:
 
 
 def requests_row(name: str, proxy: Delay, videos: int) -> list[object]:
-    own = proxy.by_kind(*OF_VIDEOS)
+    own = proxy.by_kind(*OF_VIDEOS) - proxy.by_kind("/objects/&")  # less the driver's one listing
     others = proxy.by_kind() - own
 
     def dollars(requests: Counter[str]) -> float:

@@ -219,9 +219,11 @@ class Tables:
     def _read_part(self, name: str, shard: int, columns: Sequence[str] | None = None) -> pa.Table:
         data = self.file(name, shard).read()
         with suppress(pa.ArrowException, OSError):
-            file = pq.ParquetFile(pa.BufferReader(data))
+            # Shards are read side by side; and an Arrow thread that holds `data` at exit aborts.
+            file = pq.ParquetFile(pa.BufferReader(data), pre_buffer=False)
             if "video_id" in file.schema_arrow.names:
-                return file.read(columns and list(dict.fromkeys(["video_id", *columns])))
+                wanted = columns and list(dict.fromkeys(["video_id", *columns]))
+                return file.read(wanted, use_threads=False)
         raise Damaged(f"{self.file(name, shard)}: damaged{_REMEDY}")
 
 
