@@ -191,6 +191,15 @@ def _s3_entries(folder: str, flat: bool, prefix: str) -> Iterator[dict[str, Any]
         query["ContinuationToken"] = page["NextContinuationToken"]
 
 
+def s3_file(fs: Any, url: str) -> File | None:
+    """s3fs's own `info` goes on to ask whether what is absent is a folder."""
+    bucket, _, key = url.removeprefix("s3://").partition("/")
+    if not key:
+        return None
+    answer = fs.call_s3("head_object", Bucket=bucket, Key=key)
+    return remote_file(url, {**answer, "type": "file", "size": answer["ContentLength"]})
+
+
 def download_from_s3(fs: Any, url: str, target: IO[bytes]) -> File | None:
     """In one request, whose answer also says which version of the object it holds."""
     from fsspec.asyn import sync

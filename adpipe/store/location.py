@@ -172,7 +172,11 @@ class Location:
         try:
             file = self._call(
                 lambda: listings.local_file(self.url),
-                lambda fs: listings.remote_file(self.url, fs.info(self._request)),
+                lambda fs: (
+                    listings.s3_file(fs, self.url)
+                    if self._is_s3
+                    else listings.remote_file(self.url, fs.info(self._request))
+                ),
             )
         except FileNotFoundError:
             return None

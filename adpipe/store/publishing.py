@@ -14,6 +14,7 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
@@ -52,7 +53,8 @@ class Claim:
         earlier = self._claims()
         if holder := self.holder():
             raise BusyError(f"{self._tables}: another run is writing these tables ({holder})")
-        self._file = self._folder / f"{max(earlier, default=0) + 1}.json"
+        self._number = max(earlier, default=0) + 1
+        self._file = self._folder / f"{self._number}.json"
         self._file.create(self._content)
         if not self._held():
             raise BusyError(f"{self._tables}: another run has just begun on these tables")
@@ -104,7 +106,10 @@ class Claim:
         return None, b""
 
     def _held(self) -> bool:
-        return self._newest()[1] == self._content
+        with ThreadPoolExecutor(1) as pool, suppress(FileNotFoundError):
+            content, claims = pool.submit(self._file.read), self._claims()
+            return content.result() == self._content and max(claims, default=0) == self._number
+        return False
 
     def _renew(self) -> None:
         while not self._released.wait(RENEW_S):
