@@ -1,3 +1,3 @@
-from adpipe.cli import main
+from adpipe.cli import run
 
-main(prog_name="adpipe")
+run()

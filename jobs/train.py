@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """`adpipe train` as a Ray job. Takes the same arguments, or reads them from adpipe.toml."""
 
-from adpipe.cli import run_job
+from adpipe.cli import run
 
 if __name__ == "__main__":
-    run_job("train")
+    run("train")

@@ -1,5 +1,8 @@
 """The command line: arguments in, progress and summaries out."""
 
+import atexit
+import gc
+import os
 import sys
 from typing import Any
 
@@ -24,6 +27,7 @@ COMMANDS = {
 }
 # Else OpenBLAS's idle threads spin for a tenth of a second after each product.
 _BLAS_SLEEPS = {"OPENBLAS_THREAD_TIMEOUT": "16"}
+_OBJECTS_A_COLLECTION = 50_000
 
 
 class Commands(click.Group):
@@ -57,6 +61,20 @@ def main(ctx: click.Context, config: str | None) -> None:
     ctx.default_map = read_defaults(ctx, main, config)
 
 
-def run_job(command: str) -> None:
-    """What jobs/<command>.py does."""
-    main([command, *sys.argv[1:]], prog_name="adpipe")
+def run(*command: str) -> None:
+    """`main` as a whole process. Collecting and freeing its modules' objects takes a second."""
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    statuses: list[int] = []
+
+    @atexit.register  # first, so that it comes after every library's
+    def leave() -> None:
+        for status in statuses:
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(status)
+
+    try:
+        main([*command, *sys.argv[1:]], prog_name="adpipe")
+    except SystemExit as end:
+        statuses += [end.code] if isinstance(end.code, int) else []
+        raise

@@ -1,7 +1,6 @@
 """The networks that a worker, or a program's loop, holds from one video to the next."""
 
 import threading
-from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
@@ -30,8 +29,7 @@ class _Slot:
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
-_slots: defaultdict[str, _Slot] = defaultdict(_Slot)
-_slots_lock = threading.Lock()
+_slots: dict[str, _Slot] = {}
 
 
 @dataclass(frozen=True)
@@ -60,8 +58,9 @@ class Networks:
         loader, asked = ThreadPoolExecutor(1), set()
 
         def load(hold: _Hold, name: str) -> None:
-            with hold(name, Stopwatch()):
-                pass
+            if not _slot(name).lock.locked():  # else it is in use already
+                with hold(name, Stopwatch()):
+                    pass
 
         def expect(entry: Entry, features: Collection[str]) -> None:
             needed: list[tuple[_Hold, str]] = [(self.encoder, name) for name in features]
@@ -77,11 +76,14 @@ class Networks:
             loader.shutdown(cancel_futures=True)
 
 
+def _slot(name: str) -> _Slot:
+    return _slots.setdefault(name, _Slot())
+
+
 @contextmanager
 def _held(name: str, key: Hashable, load: Callable[[], Any], seconds: Stopwatch) -> Iterator[Any]:
     """Another key takes the slot."""
-    with _slots_lock:
-        slot = _slots[name]
+    slot = _slot(name)
     with seconds.time("load"):
         slot.lock.acquire()
     try:

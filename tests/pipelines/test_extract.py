@@ -1,11 +1,10 @@
 import shutil
-from collections import defaultdict
 
 import numpy as np
 import pytest
 
 import adpipe
-from adpipe.stages import decode, loading
+from adpipe.stages import decode
 from tests.videos import make_video
 
 CHEAP = ("--features", "image,mel,frames")
@@ -99,7 +98,7 @@ def test_a_network_that_cannot_load_stops_the_run_and_fails_no_video(
         raise RuntimeError("Exception from core.cpp:\nunsupported instruction set")
 
     monkeypatch.setattr("adpipe.encoders.shots.load_network", refuse)
-    monkeypatch.setattr("adpipe.stages.loading._slots", defaultdict(loading._Slot))
+    monkeypatch.setattr("adpipe.stages.loading._slots", {})
     result = run_adpipe("extract", catalog, "--store", tmp_path / "store", "--features", "dino")
     assert result.exit_code == 1
     assert "cannot load dino: RuntimeError: Exception from core.cpp: unsupported" in result.stderr
