@@ -50,7 +50,7 @@ class OpenVinoRuntime:
     """
 
     def __init__(self, model: Path, threads: int, dynamic: bool = False) -> None:
-        config: dict[str, Any] = {"INFERENCE_NUM_THREADS": threads, "NUM_STREAMS": threads}
+        config: dict[str, Any] = {"INFERENCE_NUM_THREADS": threads, "NUM_STREAMS": -(-threads // 2)}
         if dynamic:
             config |= {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": 256}
         self._model = compile_model(model, config)
