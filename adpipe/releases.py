@@ -9,6 +9,7 @@ FIRST = "0.1.0"  # it wrote no version into the tables
 REVISIONS: dict[str, dict[str, int]] = {
     "0.2.0": {
         **dict.fromkeys(("probe", "colours", "frames", "transcript", "scenes", "sponsors"), 2),
+        **dict.fromkeys(("siglip", "dino"), 2),
         "shots": 3,
     },
     FIRST: {},
@@ -17,7 +18,8 @@ REVISIONS: dict[str, dict[str, int]] = {
 # The first release had these in its features' definitions, though they are no part of a meaning.
 # Keys go on holding them, and models that name them go on working.
 FIRST_METHODS = {
-    "shots": {"detector": "adaptive", "threshold": 3.5, "window": 3, "shortest_s": 0.6}
+    "shots": {"detector": "adaptive", "threshold": 3.5, "window": 3, "shortest_s": 0.6},
+    "dino": {"alike": 8.0},
 }
 
 # Tables that the first release did not write: where they are absent, they have no rows.

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 WEIGHTS = "facebook/dinov2-small"
 VIEW = View(224, 126)
-ALIKE = 8.0
+ALIKE = 20.0  # of 255: an end frame this near the middle one takes its embedding
 
 
 def _build() -> "torch.nn.Module":
@@ -61,8 +61,7 @@ DINO = Network(
 
 
 def feature(settings: Settings) -> Feature:
-    definition = {**DINO.definition, "alike": ALIKE}
-    return picture_feature(DINO, VIEW, _embed, definition, cpu_s=0.02, stored_bytes=1200)
+    return picture_feature(DINO, VIEW, _embed, DINO.definition, cpu_s=0.02, stored_bytes=1200)
 
 
 def _embed(run: Runtime, shots: list[np.ndarray]) -> np.ndarray:
