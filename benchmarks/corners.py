@@ -2,7 +2,7 @@
 
     python -m benchmarks.corners DATA [PART...] [--work DIR]
 
-Parts: start, clips, long, captions, overhead, stored. FFmpeg makes the inputs.
+Parts: start, clips, tiny, long, mixed, captions, overhead, stored. FFmpeg makes the inputs.
 """
 
 import argparse
@@ -10,13 +10,14 @@ import json
 import os
 import shutil
 import statistics
-import subprocess
 import sys
 import tarfile
 import tempfile
 from collections import Counter
 from pathlib import Path
 
+from benchmarks.bucket import variant
+from benchmarks.footage import ads_at_720p, clip, fresh, lesson, looped, television
 from benchmarks.measure import ADPIPE, Measured, hardware, measure, print_table
 from tests import catalogs, servers
 from tests.ocr_models import build_ocr_models
@@ -28,58 +29,69 @@ def row(what: str, through: str, run: Measured) -> list[object]:
     return [what, through, f"{run.seconds:.1f}", f"{run.busy:.0%}", run.peak_mb()]
 
 
-def fresh(path: Path) -> Path:
-    shutil.rmtree(path, ignore_errors=True)
-    return path
-
-
-def made(path: Path, *arguments: object) -> Path:
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        subprocess.run(["ffmpeg", "-v", "error", *map(str, arguments), path], check=True)
-    return path
-
-
 def start(data: Path, work: Path) -> None:
     seconds = statistics.median(measure(*ADPIPE, "--help").seconds for _ in range(7))
     print(f"`adpipe --help`: {seconds:.2f} s\n")
 
 
+def python(code: str) -> Measured:
+    return measure(sys.executable, "-c", f"import adpipe; {code}")
+
+
+def uses(what: str, catalog: Path, work: Path) -> list[list[object]]:
+    """Default `label`, and then what people do with its tables."""
+    out, reviews = fresh(work / "tables"), work / "corrections.csv"
+    run = measure(*ADPIPE, "label", catalog, "--out", out, "--json")
+    print(what, json.loads(run.output)["stage_seconds"], flush=True)
+    video_id = catalogs.read_table(out, "videos")[0]["video_id"]
+    reviews.write_text(f"video_id,start_s,end_s,category,brand\n{video_id},0,0.5,sponsor,Acme\n")
+    runs = {
+        "`label`": run,
+        "`label`, nothing new": measure(*ADPIPE, "label", "--out", out),
+        "`label --corrections`": measure(*ADPIPE, "label", "--out", out, "--corrections", reviews),
+        "`search`": measure(*ADPIPE, "search", out, "a red car"),
+        "`Tables.search`": python(f"adpipe.Tables({str(out)!r}).search('a red car')"),
+        "`report`": measure(*ADPIPE, "report", out, "--out", fresh(work / "report")),
+    }
+    return [row(what, through, run) for through, run in runs.items()]
+
+
 def clips(data: Path, work: Path) -> None:
-    source = ("-i", data / "ads/videos/tv-03.mp4", "-t", 6)
-    short = made(work / "clips/720p.mp4", *source)
-    large = made(work / "clips/4k.mp4", *source, "-s", "3840x2160", "-preset", "superfast")
-    job, out = servers.REPOSITORY / "jobs/label.py", work / "tables"
-    rows = []
-    for name, clip in (("6 s, 720p", short), ("6 s, 4K", large)):
-        code = f"import adpipe; adpipe.label({str(clip)!r})"
+    job, out, rows = servers.REPOSITORY / "jobs/label.py", work / "tables", []
+    measure(*ADPIPE, "fetch")
+    for name, size in (("6 s, 720p", "1280x720"), ("6 s, 4K", "3840x2160")):
+        video = clip(data, work, size)
+        in_python = f"adpipe.label_catalog({str(video)!r}, {str(out)!r})"
+        rows += uses(name, video, work)
         rows += [
-            row(name, "`adpipe.label`", measure(sys.executable, "-c", code)),
-            row(name, "`jobs/label.py`", measure(sys.executable, job, clip, "--out", fresh(out))),
-            row(name, "`label`", measure(*ADPIPE, "label", clip, "--out", fresh(out))),
+            row(name, "`jobs/label.py`", measure(sys.executable, job, video, "--out", fresh(out))),
+            row(name, "`adpipe.label`", python(f"adpipe.label({str(video)!r})")),
         ]
-        ocr = ("--ocr-models", build_ocr_models(fresh(work / "ocr")))
-        for feature in ("frames", "ocr"):
-            command = (*ADPIPE, "extract", clip, "--store", fresh(out), "--features", feature, *ocr)
-            measure(*ADPIPE, "fetch", "--features", feature, *ocr)
-            rows.append(row(name, f"`extract` of `{feature}`", measure(*command)))
+        fresh(out)
+        rows.append(row(name, "`label_catalog`", python(in_python)))
     print_table(HEADER, rows)
+
+
+def tiny(data: Path, work: Path, count: int = 2000) -> None:
+    one, folder = catalogs.make_clips(work, 1)[0].read_bytes(), fresh(work / "tiny")
+    folder.mkdir()
+    for number in range(count):
+        (folder / f"{number}.mp4").write_bytes(variant(one, number))
+    print_table(HEADER, uses(f"{count} tiny clips", folder, work))
 
 
 def long(data: Path, work: Path) -> None:
-    """An ad slowed down and looped: three hours of picture and sound, with a programme's pace."""
-    slowed = ("-vf", "setpts=8*PTS,scale=320:180,fps=10", "-af", "apad", "-t", 240)
-    loop = made(work / "loop.mp4", "-i", data / "ads/videos/tv-03.mp4", *slowed, "-ac", 1)
-    video = made(work / "long/3h.mp4", "-stream_loop", 44, "-i", loop, "-c", "copy")
-    out = fresh(work / "tables")
-    label = measure(*ADPIPE, "label", video, "--out", out, "--tasks", "scenes", "--runner", "ray")
-    print({name: len(catalogs.read_table(out, name)) for name in ("shots", "segments")})
-    extract = (*ADPIPE, "extract", video, "--store", out / "_store", "--features", "frames")
-    rows = [
-        row("3 hours, 180p", "`label --tasks scenes`, on Ray", label),
-        row("3 hours, 180p", "`extract` of `frames`", measure(*extract)),
-    ]
-    print_table(HEADER, rows)
+    print_table(HEADER, uses("3 hours, 1080p", looped(lesson(data, work), 35), work))
+
+
+def mixed(data: Path, work: Path) -> None:
+    """One long video among short ones must leave no core idle."""
+    manifest = work / "mixed.txt"
+    manifest.write_text("\n".join(map(str, [*ads_at_720p(data)[:6], television(data, work)])))
+    label = (*ADPIPE, "label", manifest, "--runner")
+    runs = {r: measure(*label, r, "--out", fresh(work / "tables")) for r in ("local", "ray")}
+    what = "8.5 minutes among six ads"
+    print_table(HEADER, [row(what, f"`label --runner {r}`", run) for r, run in runs.items()])
 
 
 def captions(data: Path, work: Path) -> None:
@@ -127,7 +139,9 @@ def stored(data: Path, work: Path) -> None:
     print_table(["Feature", "MB an hour"], rows)
 
 
-PARTS = {part.__name__: part for part in (start, clips, long, captions, overhead, stored)}
+PARTS = {
+    part.__name__: part for part in (start, clips, tiny, long, mixed, captions, overhead, stored)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
