@@ -43,7 +43,6 @@ class Eager:
 
     def __init__(self, network, device):
         self.module = network.build().eval()
-        self.module.kept = {}  # SigLIP merges no tokens
 
     def __call__(self, *inputs):
         import torch

@@ -77,4 +77,6 @@ def run(*command: str) -> None:
         main([*command, *sys.argv[1:]], prog_name="adpipe")
     except SystemExit as end:
         statuses += [end.code] if isinstance(end.code, int) else []
+        if isinstance(end.__context__, click.Abort):  # Ctrl-C waits for no thread's work
+            leave()
         raise

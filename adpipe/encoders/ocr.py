@@ -20,7 +20,7 @@ from adpipe.encoders.feature import Encoder, Feature, each
 from adpipe.errors import InputError
 from adpipe.media.chunks import Needs, ShotChunk, View
 from adpipe.runtimes.network import Device
-from adpipe.runtimes.weights import cache_folder, identity, pretrained
+from adpipe.runtimes.weights import building, cache_folder, identity, pretrained
 from adpipe.settings import Settings
 from adpipe.store.feature_rows import FeatureRows
 
@@ -89,13 +89,15 @@ def _load(settings: Settings, device: Device) -> Encoder:
 def _load_text_model(name: str, device: Device) -> Callable[[str], np.ndarray]:
     """Texts go one at a time: reading them costs far more than batching would save."""
     import torch
-    from transformers import AutoModel, AutoTokenizer, logging
 
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    folder = pretrained(name)
-    tokenizer = AutoTokenizer.from_pretrained(folder)
-    model = AutoModel.from_pretrained(folder, use_safetensors=True).eval().to(device.kind)
+    with building:
+        from transformers import AutoModel, AutoTokenizer, logging
+
+        logging.set_verbosity_error()
+        logging.disable_progress_bar()
+        folder = pretrained(name)
+        tokenizer = AutoTokenizer.from_pretrained(folder)
+        model = AutoModel.from_pretrained(folder, use_safetensors=True).eval().to(device.kind)
     longest = min(tokenizer.model_max_length, model.config.max_position_embeddings)
 
     @lru_cache(maxsize=256)  # a logo or a small print stays through many shots

@@ -28,13 +28,23 @@ WIDTH = 768
 
 
 def _build() -> "torch.nn.Module":
+    import torch
     import transformers
 
-    from adpipe.encoders.siglip_tower import MergingTower
+    from adpipe.encoders.pictures import Preprocess
+
+    class Embedder(torch.nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.preprocess = Preprocess(SQUARE_VIEW.width, (0.5,) * 3, (0.5,) * 3)
+            self.tower = transformers.SiglipVisionModel.from_pretrained(pretrained(WEIGHTS))
+
+        def forward(self, pictures: torch.Tensor) -> torch.Tensor:
+            return self.tower(self.preprocess(pictures)).pooler_output
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    return MergingTower(transformers.SiglipVisionModel.from_pretrained(pretrained(WEIGHTS))).eval()
+    return Embedder().eval()
 
 
 def _samples() -> list[tuple[np.ndarray, ...]]:
@@ -49,7 +59,6 @@ SIGLIP = Network(
     _build,
     _samples,
     per_token=True,
-    revision=2,
 )
 
 

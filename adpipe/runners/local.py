@@ -1,4 +1,4 @@
-"""Runs the stages in this process: threads tend the decoders, and the caller's thread encodes."""
+"""Runs the stages in this process: threads tend the decoders, and the caller's takes each batch."""
 
 import threading
 from collections.abc import Generator, Iterable, Iterator

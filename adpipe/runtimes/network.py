@@ -39,7 +39,6 @@ class Network:
     dynamic: bool = False  # only the weights are int8: slower to run, but quick to load
     keep_float: tuple[str, ...] = ()  # patterns of the layers that int8 would harm
     quantize_options: Mapping[str, Any] = field(default_factory=dict)  # for NNCF, advanced
-    revision: int = 1  # of `build`, for changes that keep the definition
     any_length: bool = False  # the second axis of every input varies
 
 

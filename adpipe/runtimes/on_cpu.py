@@ -1,5 +1,6 @@
 """Inference on a CPU."""
 
+import shutil
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -29,9 +30,11 @@ def compile_model(model: Path, config: Mapping[str, Any]) -> ov.CompiledModel:
     OpenVINO's own cache changes the process's locale as it loads, which no thread may do.
     """
     core, config = ov.Core(), {**config, "ENABLE_CPU_PINNING": False}
-    made_for = core.get_property("CPU", "FULL_DEVICE_NAME"), ov.get_version(), config
-    key = digest(str(model), model.stat().st_mtime_ns, *made_for)
-    kept = cache_folder() / "compiled" / f"{model.parent.name}--{key}"
+    if core.get_property("CPU", "INFERENCE_PRECISION_HINT") == ov.Type.f16:  # as on Arm
+        config["INFERENCE_PRECISION_HINT"] = "f32"  # transformers' outliers would overflow
+    made_for = digest(str(model), core.get_property("CPU", "FULL_DEVICE_NAME"), config)
+    folder = cache_folder() / "compiled" / f"{model.parent.name}--{made_for}"
+    kept = folder / digest(model.stat().st_mtime_ns, ov.get_version())
     with suppress(OSError, ValueError, RuntimeError):  # absent, or damaged
         mapped = ov.Tensor(np.memmap(kept, np.uint8, "c"), shared_memory=True)
         compiled = core.import_model(mapped, "CPU", config)
@@ -39,17 +42,19 @@ def compile_model(model: Path, config: Mapping[str, Any]) -> ov.CompiledModel:
         return compiled
     compiled = core.compile_model(model, "CPU", config)
     with suppress(OSError, StorageError):  # a cache may be read-only
+        shutil.rmtree(folder, ignore_errors=True)  # any outdated copy
         Location.of(kept).write(compiled.export_model().getvalue())
     return compiled
 
 
 class OpenVinoRuntime:
-    """Runs items one at a time on each core.
+    """Runs items one at a time on each pair of cores.
 
     On a CPU that is as fast as batching, and a result never depends on its neighbours.
     """
 
     def __init__(self, model: Path, threads: int, dynamic: bool = False) -> None:
+        # Each stream has its own graph to set up, so they are half as many as the threads.
         config: dict[str, Any] = {"INFERENCE_NUM_THREADS": threads, "NUM_STREAMS": -(-threads // 2)}
         if dynamic:
             config |= {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": 256}

@@ -33,11 +33,15 @@ class Encode:
             self._seconds.add(parcel.seconds)
         files = (file for parcel in parcels for file in parcel.sources if file)
         self._unwritten = Unwritten(new_sources={f.content_hash for f in files if not f.finished})
-        videos, failures = [], self._encode_chunks(parcels)
+        videos: list[Encoded] = []
+        failures = self._encode_chunks(parcels)
         self._store_parts(parcels)
         for parcel, failure in zip(parcels, failures, strict=True):
             failure = parcel.failure or failure
-            if not failure:
+            # Several parcels of a long video may share a batch, and one is enough to finish it.
+            if not failure and all(
+                v.job.entry.video_id != parcel.job.entry.video_id for v in videos
+            ):
                 with attempt(parcel.job.entry) as result:
                     videos += self._complete(parcel)
                 failure = result.failure

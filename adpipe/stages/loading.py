@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Collection, Hashable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -16,6 +15,7 @@ from adpipe.runtimes.weights import loading
 from adpipe.settings import Settings
 from adpipe.stages.keys import keys_of
 from adpipe.stages.records import Stopwatch
+from adpipe.store.overlap import threads
 from adpipe.tasks import get_task
 
 Expect = Callable[[Entry, Collection[str]], None]
@@ -55,7 +55,7 @@ class Networks:
         What they need is then loaded while the video decodes. A failure is met again in its use.
         Not for a GPU: its networks are built by transformers, which no two threads may do.
         """
-        loader, asked = ThreadPoolExecutor(1), set()
+        asked = set()
 
         def load(hold: _Hold, name: str) -> None:
             if not _slot(name).lock.locked():  # else it is in use already
@@ -70,10 +70,8 @@ class Networks:
                     asked.add(name)
                     loader.submit(load, hold, name)
 
-        try:
+        with threads(1) as loader:
             yield expect
-        finally:
-            loader.shutdown(cancel_futures=True)
 
 
 def _slot(name: str) -> _Slot:

@@ -25,8 +25,8 @@ _COLD_CLASSES = ("GLACIER", "DEEP_ARCHIVE")
 _OPTIONS: dict[str, dict[str, Any]] = {
     "http": {"encoded": True},
     "https": {"encoded": True},
-    "s3": {"config_kwargs": {"max_pool_connections": 128}},  # else ten requests go at once
 }
+_S3_CLIENT = {"max_pool_connections": 128}  # else ten requests go at once
 
 # A mounted disk's own folders, which only its administrator may read.
 _SYSTEM_FOLDERS = {"lost+found", "System Volume Information", "$RECYCLE.BIN", ".Trashes"}
@@ -36,8 +36,12 @@ def filesystem(url: str) -> Any:
     import fsspec
 
     scheme = "file" if url.startswith("/") else url.partition("://")[0].lower()
+    options = _OPTIONS.get(scheme, {})
+    if scheme == "s3":  # an argument would replace the user's own settings
+        own = fsspec.config.conf.get("s3", {}).get("config_kwargs", {})
+        options = {"config_kwargs": _S3_CLIENT | own}
     try:
-        return fsspec.filesystem(scheme, use_listings_cache=False, **_OPTIONS.get(scheme, {}))
+        return fsspec.filesystem(scheme, use_listings_cache=False, **options)
     except (ValueError, ImportError) as error:
         raise InputError(f"{redact(url)}: {error}") from None
 

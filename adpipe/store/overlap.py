@@ -1,8 +1,9 @@
-"""Overlaps calls that spend their time waiting for storage."""
+"""Overlaps calls that leave Python idle: most wait for storage."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 from adpipe.errors import AdpipeError
@@ -12,6 +13,19 @@ R = TypeVar("R")
 
 AT_ONCE = 32
 AHEAD_BYTES = 64 << 20
+
+
+@contextmanager
+def threads(count: int) -> Iterator[ThreadPoolExecutor]:
+    """Leaving it drops the calls that have not begun, and waits for the rest, unless by Ctrl-C."""
+    pool, is_interrupted = ThreadPoolExecutor(count), False
+    try:
+        yield pool
+    except KeyboardInterrupt:
+        is_interrupted = True
+        raise
+    finally:
+        pool.shutdown(wait=not is_interrupted, cancel_futures=True)
 
 
 def overlapped(
@@ -29,8 +43,7 @@ def overlapped(
     """
     begun: deque[tuple[Future[R], int]] = deque()
     waiting, held_bytes, fault = iter(items), 0, None
-    pool = ThreadPoolExecutor(AT_ONCE)
-    try:
+    with threads(AT_ONCE) as pool:
         while True:
             try:
                 item = next(waiting)
@@ -49,8 +62,6 @@ def overlapped(
                 yield begun.popleft()[0].result()
         while begun:
             yield begun.popleft()[0].result()
-    finally:
-        pool.shutdown(cancel_futures=True)
     if fault:
         raise fault
 

@@ -2,12 +2,10 @@ import av
 import numpy as np
 import pytest
 import torch
-import transformers
 
 from adpipe.encoders.imagenet import INCEPTION, RESNET50
 from adpipe.encoders.shots import each_keyframe
 from adpipe.encoders.siglip import SIGLIP
-from adpipe.encoders.siglip_tower import MergingTower
 from adpipe.runtimes import load_network
 from adpipe.runtimes.network import Device
 from adpipe.runtimes.on_cuda import TorchRuntime
@@ -27,14 +25,11 @@ def real_frames(shared_data, width, height):
 
 
 @pytest.mark.parametrize("network", [RESNET50, INCEPTION, SIGLIP], ids=lambda n: n.name)
-def test_int8_stays_close_to_the_stock_network_on_real_frames(shared_data, network):
+def test_int8_stays_close_to_fp32_on_real_frames(shared_data, network):
     frames = list(real_frames(shared_data, *network.definition["picture"]))
-    stock = network.build()
-    if network is SIGLIP:
-        stock.forward = lambda pictures: stock.tower(stock.preprocess(pictures)).pooler_output
-    exact = TorchRuntime(stock, "cpu", batch_size=4)(frames)
+    exact = TorchRuntime(network.build(), "cpu", batch_size=4)(frames)
     run = load_network(network, Device("cpu", 2))
-    assert cosines(run(frames), exact).mean() >= (0.975 if network is SIGLIP else 0.99)
+    assert cosines(run(frames), exact).mean() >= 0.99
     assert np.array_equal(run(frames[:3])[2], run(frames[2:4])[0])
 
 
@@ -43,24 +38,7 @@ def test_int8_stays_close_to_the_stock_network_on_real_frames(shared_data, netwo
 def test_half_precision_stays_close_to_fp32(network):
     pictures = np.concatenate([picture for (picture,) in network.samples()])
     exact = TorchRuntime(network.build(), "cpu", batch_size=8)(pictures)
-    assert cosines(load_network(network, Device("cuda"))(pictures), exact).mean() >= (
-        0.99 if network is SIGLIP else 0.999  # rounding may merge other tokens
-    )
-
-
-def test_merging_tokens_that_are_the_same_changes_nothing():
-    torch.manual_seed(0)
-    shape = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2}
-    config = transformers.SiglipVisionConfig(image_size=64, num_hidden_layers=3, **shape)
-    tower = transformers.SiglipVisionModel(config).eval()
-    tower.embeddings.position_embedding.weight.data.zero_()
-    pictures = torch.randint(256, (2, 64, 64, 3), dtype=torch.uint8)
-    pictures[0, :32], pictures[1, 32:] = 9, 200  # 8 of the 16 patches are alike
-    merging = MergingTower(tower, {0: 13, 1: 12})
-    with torch.no_grad():
-        stock = tower(merging.preprocess(pictures)).pooler_output
-        assert torch.allclose(merging(pictures), stock, atol=1e-4)
-        assert not torch.allclose(MergingTower(tower, {0: 8})(pictures), stock, atol=1e-4)
+    assert cosines(load_network(network, Device("cuda"))(pictures), exact).mean() >= 0.999
 
 
 def test_an_end_frame_like_the_middle_is_not_encoded_again():

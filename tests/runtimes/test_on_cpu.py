@@ -23,7 +23,7 @@ def test_a_compiled_network_is_kept_and_is_made_again_if_damaged_or_outdated(tmp
 
     save_product(path, weights)
     assert product() == pytest.approx(range(64))
-    (kept,) = (tmp_path / "adpipe/compiled").iterdir()
+    (kept,) = tmp_path.glob("adpipe/compiled/*/*")
     whole, written = kept.read_bytes(), kept.stat().st_mtime_ns
     assert product() == pytest.approx(range(64))
     assert kept.stat().st_mtime_ns == written
@@ -33,3 +33,4 @@ def test_a_compiled_network_is_kept_and_is_made_again_if_damaged_or_outdated(tmp
         assert kept.stat().st_size > len(damaged)
     save_product(path, 2 * weights)
     assert product() == pytest.approx(range(0, 128, 2))
+    assert len(list(tmp_path.glob("adpipe/compiled/*/*"))) == 1

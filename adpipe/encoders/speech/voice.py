@@ -1,7 +1,7 @@
 """Finds the speech in a sound, and packs it into Whisper's 30-second windows."""
 
 from dataclasses import dataclass
-from importlib.metadata import distribution
+from importlib.metadata import distribution, version
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from adpipe.encoders.speech.whisper import WINDOW_S
 from adpipe.media.chunks import SAMPLE_RATE
 from adpipe.runtimes.on_cpu import compile_model, ov
-from adpipe.runtimes.weights import prepared_for_processor
+from adpipe.runtimes.weights import prepared
 
 STEP_SAMPLES = 512  # Silero gives one answer for each
 STEP_S = STEP_SAMPLES / SAMPLE_RATE
@@ -57,7 +57,7 @@ def detector_file() -> Path:
         model.reshape({"input": [_BLOCK_STEPS, _CONTEXT_SAMPLES + STEP_SAMPLES]})
         ov.save_model(model, folder / "model.xml", compress_to_fp16=False)
 
-    return prepared_for_processor(f"silero-{package.version}", build) / "model.xml"
+    return prepared(f"silero-{package.version}-{version('openvino')}", build) / "model.xml"
 
 
 class VoiceDetector:

@@ -1,4 +1,4 @@
-"""Turns SponsorNet's outputs into candidate spans, in time that is linear in their number.
+"""Turns the network's outputs into candidate spans, in time that is linear in their number.
 
 Every way to lay spans over a video is weighed by its spans' start, end and inside scores. That
 gives each span a probability. Where likely spans compete, the candidate is the one that is
