@@ -35,6 +35,14 @@ def test_help_imports_nothing_heavy():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
+def test_default_labelling_on_a_cpu_imports_no_torch(shared_data, tmp_path):
+    code = f"import adpipe, sys; ad = {str(shared_data / 'ads/videos/tv-03.mp4')!r}; "
+    code += "found = adpipe.label(ad, device='cpu'); "
+    code += "print(len(found.transcripts) > 0, 'torch' in sys.modules)"
+    outputs = (subprocess.check_output([sys.executable, "-c", code]) for _ in range(2))
+    assert [b"True", b"False"] in map(bytes.split, outputs)  # the first may prepare weights
+
+
 def test_shell_completion():
     words = {
         "_ADPIPE_COMPLETE": "bash_complete",

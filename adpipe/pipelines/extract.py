@@ -95,6 +95,9 @@ def fetch(settings: Settings, mirror: Location | None) -> Iterator[str]:
     for feature in features:
         for kind in sorted(kinds):
             feature.prepare(Device(kind))
+        if kinds == {"cpu"}:  # compiles it too
+            with weights.loading(feature.name):
+                feature.load(local_device("cpu"))
         yield feature.name
     if ZERO_SHOT in names:
         prepare_zero_shot()
