@@ -17,7 +17,7 @@ REVISIONS: dict[str, dict[str, int]] = {
 
 # The first release had these in its features' definitions, though they are no part of a meaning.
 # Keys go on holding them, and models that name them go on working.
-FIRST_METHODS = {
+FIRST_METHODS: dict[str, dict[str, object]] = {
     "shots": {"detector": "adaptive", "threshold": 3.5, "window": 3, "shortest_s": 0.6},
     "dino": {"alike": 8.0},
 }
