@@ -79,6 +79,12 @@ def second_sampler(look: Look) -> EvenSampler:
     )
 
 
+def is_printed(start_s: float, end_s: float) -> bool:
+    """Whether `prints` takes the frame of this span."""
+    first, after = (ceil((time_s - _ROUNDING_S) * PRINTS_A_SECOND) for time_s in (start_s, end_s))
+    return after > first
+
+
 def print_sampler(look: Look) -> EvenSampler:
     scale = Scaler(PRINT_VIEW.width * _STRIDE, PRINT_VIEW.height * _STRIDE, look, "POINT")
 

@@ -17,10 +17,12 @@ from threading import Event
 from types import EllipsisType
 
 import av
+import cv2
 
 from adpipe.media.cues import GLANCE_SIZE, averaged
 from adpipe.media.decoders import Reader, checked, read_frames
 from adpipe.media.frames import Frame, Look, Scaler
+from adpipe.media.samplers import is_printed
 from adpipe.media.source import MediaFile
 from adpipe.media.transitions import may_be_cut
 
@@ -32,6 +34,7 @@ _IDR = 5  # the type of the units that begin a closed group
 _OPENING_PACKETS = 100
 _MOST_REORDERED = 32  # frames. With more, the clock has gone back.
 _LONGEST_GAP_S = 0.35  # what comes and goes within it is a flash, not a shot
+_STILL = 0.7  # of 255, between two frames
 _PIXELS_AHEAD = 125 * 1920 * 1080  # of each thread: half of one of x264's longest groups
 _START_S = attrgetter("start_s")
 
@@ -111,7 +114,7 @@ class _Skimmer:
             yield from self.finish()
         elif self._decoded and span_s[0] > self._decoded[-1].start_s:
             yield from self._release()
-        is_spare = packet.size and self._is_calm_at(span_s[0])
+        is_spare = packet.size and self._is_calm_at(*span_s)
         reader.codec.skip_frame = "NONREF" if is_spare else "DEFAULT"
         frames = reader.decode(packet)
         reader.codec.skip_frame = "NONREF"  # or a packet without a picture may be an error
@@ -128,13 +131,18 @@ class _Skimmer:
         yield from self._decoded
         self._decoded = []
 
-    def _is_calm_at(self, start_s: float) -> bool:
+    def _is_calm_at(self, start_s: float, end_s: float) -> bool:
         place = bisect(self._decoded, start_s, key=_START_S)
         if not 0 < place < len(self._decoded):
             return False
         before, after = self._decoded[place - 1 : place + 1]
-        is_near = after.start_s - before.start_s < _LONGEST_GAP_S
-        return is_near and not may_be_cut(*(averaged(self._glance(f)) for f in (before, after)))
+        if after.start_s - before.start_s >= _LONGEST_GAP_S:
+            return False
+        old, new = (averaged(self._glance(frame)) for frame in (before, after))
+        # Repeats are told from look-alikes by how their prints move, which a blend would blur.
+        if is_printed(start_s, end_s) and cv2.norm(old, new, cv2.NORM_L1) > _STILL * old.size:
+            return False
+        return not may_be_cut(old, new)
 
     def _release(self) -> Iterator[Frame]:
         """All but the last frame, which the next ones may lie after."""
