@@ -21,7 +21,8 @@ import adpipe
 from adpipe.runners.machine import usable_cores
 from adpipe.runtimes.weights import pretrained
 from adpipe.settings import Settings
-from benchmarks.label_speed import ads_at_720p, word_agreement
+from benchmarks.footage import ads_at_720p
+from benchmarks.label_speed import word_agreement
 from benchmarks.measure import ADPIPE, hardware, measure, print_table
 
 

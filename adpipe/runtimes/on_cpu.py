@@ -1,6 +1,5 @@
 """Inference on a CPU."""
 
-import shutil
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -9,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from adpipe.errors import StorageError
+from adpipe.errors import AdpipeError
 from adpipe.runtimes.weights import cache_folder
 from adpipe.store.formats import digest
 from adpipe.store.location import Location
@@ -41,9 +40,11 @@ def compile_model(model: Path, config: Mapping[str, Any]) -> ov.CompiledModel:
         _mapped.append(mapped)
         return compiled
     compiled = core.compile_model(model, "CPU", config)
-    with suppress(OSError, StorageError):  # a cache may be read-only
-        shutil.rmtree(folder, ignore_errors=True)  # any outdated copy
+    with suppress(OSError, AdpipeError):  # a cache may be read-only
         Location.of(kept).write(compiled.export_model().getvalue())
+        for other in folder.glob("[!.]*"):  # not another worker's unfinished file
+            if other != kept:
+                other.unlink()
     return compiled
 
 

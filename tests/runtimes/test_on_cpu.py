@@ -1,4 +1,5 @@
 import gc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -33,4 +34,14 @@ def test_a_compiled_network_is_kept_and_is_made_again_if_damaged_or_outdated(tmp
         assert kept.stat().st_size > len(damaged)
     save_product(path, 2 * weights)
     assert product() == pytest.approx(range(0, 128, 2))
+    assert len(list(tmp_path.glob("adpipe/compiled/*/*"))) == 1
+
+
+def test_workers_may_compile_at_once_or_with_no_cache_to_write(tmp_path, monkeypatch):
+    save_product(path := tmp_path / "model.xml", np.eye(64, dtype=np.float32))
+    for cache in (tmp_path, path):  # nothing can be written under a file
+        monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
+        with ThreadPoolExecutor(8) as pool:
+            for run in pool.map(OpenVinoRuntime, [path] * 8, [1] * 8):
+                assert run(np.ones((1, 64), np.float32)).sum() == 64
     assert len(list(tmp_path.glob("adpipe/compiled/*/*"))) == 1
