@@ -19,9 +19,10 @@ class Delay:
         self.requests, self.held, self.most_held = Counter(), 0, 0
         self.loop = asyncio.new_event_loop()
         listening = self.loop.create_server(lambda: _Client(self), "127.0.0.1", 0, backlog=1024)
-        self._server = self.loop.run_until_complete(listening)
-        self.endpoint = f"http://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
+        # In its own thread from the start: a browser's tests leave a loop running in this one.
         threading.Thread(target=self.loop.run_forever, daemon=True).start()
+        self._server = asyncio.run_coroutine_threadsafe(listening, self.loop).result()
+        self.endpoint = f"http://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
 
     def __enter__(self):
         return self

@@ -1,4 +1,5 @@
 import shutil
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -76,6 +77,7 @@ def test_a_mirror_made_without_a_gpu_serves_one(hub, device, run_adpipe, tmp_pat
 
     monkeypatch.setattr("transformers.Dinov2Model.from_pretrained", build)
     monkeypatch.setattr("adpipe.runtimes.quantize.save_int8", save_int8)
+    monkeypatch.setattr("adpipe.runtimes.on_cpu.OpenVinoRuntime", Mock())
     fetch, mirror = ["fetch", "--features", "dino", "--device"], tmp_path / "mirror"
     assert run_adpipe(*fetch, "cpu").exit_code == 0  # so that int8 needs the hub's weights no more
     weights.used_folders.clear()

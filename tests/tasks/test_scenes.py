@@ -43,7 +43,7 @@ def test_the_starter_is_small_english_and_made_from_todays_features():
     assert all(tag.isascii() for tag in STARTER.card.tags)
     assert "model-labelled" in (STARTER.location / "README.md").read().decode()
     for name, definition in STARTER.card.features.items():
-        assert definition == get_feature(name, Settings()).definition
+        assert get_feature(name, Settings()).means(definition)
 
 
 def test_a_new_place_begins_a_scene_but_an_insert_does_not(label):
