@@ -33,4 +33,5 @@ def _int8_folder(network: Network) -> Path:
         save_int8(network, folder / "model.xml")
 
     recipe = network.definition, network.keep_float, network.quantize_options
-    return prepared_for_processor(f"int8--{network.name}-{digest(*recipe)[:12]}", build)
+    kind = "per-token" if network.per_token else "int8"
+    return prepared_for_processor(f"{kind}--{network.name}-{digest(*recipe)[:12]}", build)

@@ -4,6 +4,7 @@ import logging
 import sys
 import warnings
 from contextlib import redirect_stdout
+from functools import reduce
 from io import StringIO
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from adpipe.runtimes.on_cpu import ov
 from adpipe.runtimes.weights import lacks_vnni
 
 ops = ov.opset13
+_TURN = reduce(np.kron, [np.array([[1, 1], [1, -1]], np.float32)] * 6) / 8
 
 
 def save_int8(network: Network, path: Path) -> None:
@@ -38,19 +40,34 @@ def save_int8(network: Network, path: Path) -> None:
     ov.save_model(model, path, compress_to_fp16=False)
 
 
-def quantize_per_token(model: ov.Model) -> None:
-    """Makes int8 every linear layer that takes (1, tokens, width). It needs no calibration."""
+def quantize_per_token(model: ov.Model, turn_all: bool = False) -> None:
+    """Makes int8 every linear layer that takes (1, tokens, width). It needs no calibration.
+
+    A few channels are far larger than the rest, above all where an MLP narrows again. There, or in
+    all layers, tokens and weights are turned by one Hadamard matrix, which spreads those channels
+    out and leaves the product as it was.
+    """
     quantized: dict[ov.Output, tuple[ov.Node, ov.Node]] = {}  # layers may share an input
     for layer in model.get_ordered_ops():
         if layer.get_type_name() != "MatMul" or not layer.get_attributes()["transpose_b"]:
             continue
         tokens, weights = layer.input_value(0), layer.input_value(1).get_node()
         if weights.get_type_name() == "Constant" and len(tokens.partial_shape) == 3:
+            matrix = weights.data
+            is_turned = turn_all or matrix.shape[1] > matrix.shape[0]
+            if is_turned:
+                matrix = (matrix.reshape(-1, len(_TURN)) @ _TURN).reshape(matrix.shape)
             if tokens not in quantized:
-                quantized[tokens] = _as_int8(tokens)
+                quantized[tokens] = _as_int8(_turned(tokens) if is_turned else tokens)
             bytes_, scales = quantized[tokens]
-            layer.output(0).replace((_int8_product(bytes_, weights.data) * scales).output(0))
+            layer.output(0).replace((_int8_product(bytes_, matrix) * scales).output(0))
     model.validate_nodes_and_infer_types()
+
+
+def _turned(tokens: ov.Output) -> ov.Output:
+    groups = ops.reshape(tokens, [-1, len(_TURN)], False)
+    turned = ops.matmul(groups, _TURN, False, False)
+    return ops.reshape(turned, ops.shape_of(tokens), False).output(0)
 
 
 def _as_int8(tokens: ov.Output) -> tuple[ov.Node, ov.Node]:

@@ -5,8 +5,9 @@ from adpipe.runtimes import quantize
 from adpipe.runtimes.on_cpu import ov
 
 
+@pytest.mark.parametrize("turn_all", [False, True])
 @pytest.mark.parametrize("lacks_vnni", [False, True])
-def test_one_huge_token_spoils_no_other_in_int8(lacks_vnni, monkeypatch):
+def test_one_huge_token_spoils_no_other_in_int8(lacks_vnni, turn_all, monkeypatch):
     monkeypatch.setattr(quantize, "lacks_vnni", lambda: lacks_vnni)
     random = np.random.default_rng(0)
     weights, tokens = (random.normal(size=s).astype(np.float32) for s in [(48, 64), (1, 20, 64)])
@@ -14,7 +15,7 @@ def test_one_huge_token_spoils_no_other_in_int8(lacks_vnni, monkeypatch):
     tokens[0, 4] = 0
     given = ov.opset13.parameter(tokens.shape, np.float32)
     model = ov.Model([ov.opset13.matmul(given, weights, False, True)], [given])
-    quantize.quantize_per_token(model)
+    quantize.quantize_per_token(model, turn_all)
     assert any(op.get_element_type() == ov.Type.i8 for op in model.get_ops())
     found, exact = ov.Core().compile_model(model, "CPU")(tokens)[0], tokens @ weights.T
     errors, sizes = (np.linalg.norm(values, axis=-1) for values in (found - exact, exact))

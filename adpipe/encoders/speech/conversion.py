@@ -5,7 +5,6 @@ import sys
 import warnings
 from collections.abc import Sequence
 from contextlib import redirect_stdout
-from functools import reduce
 from io import StringIO
 from pathlib import Path
 
@@ -28,9 +27,6 @@ def convert(checkpoint: Checkpoint, folder: Path, integers: bool) -> None:
 
     nncf.set_log_level(logging.ERROR)
     listener, speller = load_whisper(checkpoint.folder, integers)
-    for name, module in list(listener.named_modules()):
-        if isinstance(module, nn.Linear):
-            listener.set_submodule(name, _TurnedLinear(module))
     embeddings = speller.decoder.embed_tokens.weight.detach()
     np.save(folder / "embeddings.npy", embeddings.half().numpy())
     np.save(folder / "centre.npy", embeddings.mean(0).numpy())
@@ -58,27 +54,9 @@ def convert(checkpoint: Checkpoint, folder: Path, integers: bool) -> None:
                 all_layers=True,
             ),
         }
-    quantize_per_token(models["listener"])
+    quantize_per_token(models["listener"], turn_all=True)
     for name, model in models.items():
         ov.save_model(model, folder / f"{name}.xml", compress_to_fp16=False)
-
-
-class _TurnedLinear(nn.Module):
-    """Turns weights and states by one Hadamard matrix, which leaves their product as it was.
-
-    A few channels are far larger than the rest. Spread out, they lose half as much to rounding.
-    """
-
-    def __init__(self, layer: nn.Linear) -> None:
-        super().__init__()
-        self.turn = nn.Buffer(reduce(torch.kron, [torch.tensor([[1, 1], [1, -1.0]])] * 6) / 8)
-        self.weight, self.bias = nn.Buffer(self._turned(layer.weight.detach())[0]), layer.bias
-
-    def forward(self, states: Tensor) -> Tensor:
-        return nn.functional.linear(self._turned(states), self.weight, self.bias)
-
-    def _turned(self, rows: Tensor) -> Tensor:
-        return (rows.reshape(-1, len(self.turn)) @ self.turn).reshape(1, -1, rows.shape[-1])
 
 
 def _traced(network: nn.Module, example: Sequence[Tensor]) -> ov.Model:

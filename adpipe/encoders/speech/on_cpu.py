@@ -10,7 +10,7 @@ from adpipe.runtimes.on_cpu import compile_model, ov
 from adpipe.runtimes.weights import identity, lacks_vnni, prepared_for_processor
 from adpipe.store.formats import digest
 
-_REVISION = 2  # of the converted networks
+_REVISION = 3  # of the converted networks
 # OpenVINO builds kernels for each new shape, which takes as long as a step.
 _ROOM_STEP = 64
 # The vocabulary is read in 4 bits. Tokens this near the best are then scored again, exactly.
