@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from typing import Any
 
@@ -25,6 +25,7 @@ from adpipe.stages.video_row import is_older
 from adpipe.store.index import CatalogIndex
 from adpipe.store.location import Location
 from adpipe.store.models import CARD_NAME, ModelFolder
+from adpipe.store.overlap import together
 from adpipe.store.publishing import Claim, Staging
 from adpipe.store.runs import MOST_NAMED, RunRecord
 from adpipe.store.tables import Marker, Tables, new_marker
@@ -42,14 +43,13 @@ def label(out: Location, observer: Observer | None = None, **flags: Any) -> RunR
         claim = Claim(out)
         if not settings.dry_run:
             stack.enter_context(claim)
-            Staging(tables, claim.check).finish()
-            if tables.remembered() != last:  # another run ended while this one was listing
-                settings, marker = settle(tables, tables.remembered(), **flags)
-        settings.store.exists()  # refuses another format
-
-        index, publisher = (
-            CatalogIndex.of(settings.store, settings.catalog),
-            Publisher(tables, claim.check, settings),
+            now, _ = together(tables.remembered, Staging(tables, claim.check).finish)
+            if now != last:  # another run ended while this one was listing
+                last, (settings, marker) = now, settle(tables, now, **flags)
+        _, index, publisher = together(
+            settings.store.exists,  # refuses another format
+            partial(CatalogIndex.of, settings.store, settings.catalog),
+            partial(Publisher, tables, claim.check, settings),
         )
         _take_corrections(publisher, settings, listing)
         publisher.restore(settings.store)
@@ -69,11 +69,12 @@ def label(out: Location, observer: Observer | None = None, **flags: Any) -> RunR
         ]:
             record.add_repair(fault)
         stack.enter_context(recorded(record, out, started))
-        settings.store.create()
-        if not tables.remembered():
+        _, settings = together(
+            settings.store.create, partial(_with_stored_models, settings, record)
+        )
+        if not last:
             tables.remember(new_marker(marker["catalog"], marker["store"]))
         publisher.corrections.save(claim.check)
-        settings = _with_stored_models(settings, record)
 
         outcomes = Execution(settings, index, record, observer, claim.check).run(plan)
         remember = cache(lambda: tables.remember(marker))
@@ -93,15 +94,17 @@ def label(out: Location, observer: Observer | None = None, **flags: Any) -> RunR
 
 
 def _last_run(tables: Tables) -> Marker | None:
-    if tables.root.stat():
+    if last := tables.remembered():
+        return last
+    is_file, files = together(tables.root.stat, tables.files)
+    if is_file:
         raise InputError(f"{tables.root}: is a file; --out takes a folder")
-    last = tables.remembered()
-    for file in () if last else tables.files():
+    for file in files:
         folder = tables.root / file.url.removeprefix((tables.root / "").url).partition("/")[0]
         raise InputError(
             f"{folder}: holds files that are not adpipe's tables; give --out a folder of its own"
         )
-    return last
+    return None
 
 
 def _take_corrections(publisher: Publisher, settings: Settings, listing: Listing) -> None:

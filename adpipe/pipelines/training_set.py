@@ -1,7 +1,6 @@
 """The videos of a catalog that have truth, with their features."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -15,10 +14,10 @@ from adpipe.recipes.recipe import get_recipe
 from adpipe.recipes.scene_targets import lost_boundaries
 from adpipe.settings import Settings
 from adpipe.stages.plan import Listing
+from adpipe.store.overlap import overlapped
 from adpipe.tasks.scoring import scored_task
 from adpipe.training.objective import Example
 
-READERS = 16
 _OVERRUN_S = 2.0  # marks are rough
 _WORDLESS_S = 30.0  # a video may go on for this long after twice its last word
 _MOST_FRAMES_A_SECOND = 120
@@ -72,9 +71,8 @@ def inside_their_videos(
 ) -> list[Example]:
     """Leaves out videos whose truth lies mostly past their ends. Raises InputError if half do."""
     timed = [example for example in examples if example.truth.spans]
-    with ThreadPoolExecutor(READERS) as pool:
-        overruns = dict(zip((e.video_id for e in timed), pool.map(_overrun, timed), strict=True))
-    outside = {video_id: found for video_id, found in overruns.items() if found}
+    overruns = zip(timed, overlapped(_overrun, timed), strict=True)
+    outside = {example.video_id: found for example, found in overruns if found}
     if outside:
         worst = max(outside, key=lambda video_id: outside[video_id][0] / outside[video_id][1])
         end_s, length_s = outside[worst]
@@ -114,8 +112,7 @@ def with_pictures(examples: Sequence[Example]) -> tuple[list[Example], float]:
         shots = example.read("shots")
         return lost_boundaries(example.truth, shots) if len(shots) else None
 
-    with ThreadPoolExecutor(READERS) as pool:
-        counts = list(pool.map(losses, examples))
+    counts = list(overlapped(losses, examples))
     lost, total = np.sum([(0, 0), *filter(None, counts)], axis=0).tolist()
     kept = [example for example, count in zip(examples, counts, strict=True) if count]
     return kept, lost / max(total, 1)

@@ -21,7 +21,7 @@ from adpipe.stages.keys import Sources, keys_of
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.index import CatalogIndex, KnownFile
 from adpipe.store.location import Location
-from adpipe.store.overlap import overlapped
+from adpipe.store.overlap import overlapped, together
 from adpipe.store.tables import Row, Tables, shard_of
 from adpipe.store.vector_index import VectorIndex
 from adpipe.store.vector_segments import Indexed
@@ -52,10 +52,11 @@ class Indexes(NamedTuple):
             for video_id, row in videos.items()
             if row["status"] == "ok"
         }
-        return Indexes(
-            VectorIndex([folder / "pictures" for folder in folders], siglip.WIDTH, bases),
-            VectorIndex([folder / "words" for folder in folders], text.WIDTH, bases),
-        )
+
+        def opened(name: str, width: int) -> Callable[[], VectorIndex]:
+            return lambda: VectorIndex([folder / name for folder in folders], width, bases)
+
+        return Indexes(*together(opened("pictures", siglip.WIDTH), opened("words", text.WIDTH)))
 
 
 def kept_up(

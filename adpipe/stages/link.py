@@ -7,6 +7,7 @@ TABLES/_overlays/_linked.json     the state of the tables that each task last li
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from adpipe.errors import Damaged
@@ -17,6 +18,7 @@ from adpipe.stages.publish import Publisher, predicted_rows
 from adpipe.store.formats import digest, read_document, write_document
 from adpipe.store.index import CatalogIndex
 from adpipe.store.location import Location
+from adpipe.store.overlap import together
 from adpipe.store.tables import Row, Tables
 from adpipe.store.vector_index import VectorIndex
 from adpipe.tasks import all_tasks
@@ -34,7 +36,7 @@ def link(
     """Lets each task change any video's rows. The stored predictions stay as they are."""
     record = tables.root / "_overlays/_linked.json"
     if not publisher.publish():
-        linked, state = _read(record), _state(tables)
+        linked, state = together(partial(_read, record), partial(_state, tables))
         if all(linked.get(task) == state for task in settings.models):
             return
     indexes = kept_up(tables, settings, publisher.videos, entries, files)
@@ -44,8 +46,9 @@ def link(
     for task in sorted(all_tasks(), key=lambda task: not task.needs_catalog):
         if task.name in settings.models or (task.needs_catalog and lost & task.tables.keys()):
             _link_task(task, settings, tables, publisher, indexes.pictures)
-    if not settings.store.doubts():  # or the next run has more to find
-        write_document(record, dict.fromkeys(settings.models, _state(tables)))
+    doubts, state = together(settings.store.doubts, partial(_state, tables))
+    if not doubts:  # or the next run has more to find
+        write_document(record, dict.fromkeys(settings.models, state))
 
 
 def _link_task(
@@ -73,8 +76,10 @@ def _link_task(
 
 
 def _state(tables: Tables) -> str:
-    derived = (*tables.index_folder.files(), *(tables.root / "_overlays").files())
-    stamps = tables.files() | {f.location: f.stamp for f in derived if f.location.name[0] != "_"}
+    stamps, *derived = together(
+        tables.files, tables.index_folder.files, (tables.root / "_overlays").files
+    )
+    stamps |= {f.location: f.stamp for f in chain(*derived) if f.location.name[0] != "_"}
     return digest(sorted((file.parent.name, file.name, stamp) for file, stamp in stamps.items()))
 
 

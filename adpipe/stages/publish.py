@@ -22,7 +22,7 @@ from adpipe.stages.records import Outcome
 from adpipe.stages.video_row import tasks_in, unasked_tasks, video_row, without_tasks
 from adpipe.store.features import FeatureRef, FeatureStore
 from adpipe.store.location import Listed, Location
-from adpipe.store.overlap import overlapped
+from adpipe.store.overlap import overlapped, together
 from adpipe.store.publishing import Staging
 from adpipe.store.tables import COMPRESSION, SHARDS, Columns, Part, Row, Tables, shard_of
 from adpipe.tasks import get_task
@@ -59,6 +59,7 @@ class Publisher:
         self._tables, self._guard = tables, guard
         self._schemas, self._task_tables = tables.schemas, tables.task_tables
         self._reset()
+        self._has_published = False
         found = tables.inspect()
         self.videos = {row["video_id"]: row for part in found.videos for row in part.to_pylist()}
         self.faults, self._unreadable = found.faults, set(found.faults)
@@ -131,15 +132,17 @@ class Publisher:
         """Returns whether any table changed."""
         self._pack()
         self.corrections.save(self._guard)
-        is_changed = Staging(self._tables, self._guard).replace(self._new_files())
+        files = self._new_files() if self._rewritten or not self._has_published else ()
+        is_changed = Staging(self._tables, self._guard).replace(files)
+        self._has_published = True
         self._reset()
         return is_changed
 
     def finish(self) -> None:
         self.publish()
         self._guard()
-        self._tables.note_checked()
-        self._tables.completion_marker.write(datetime.now(UTC).isoformat().encode())
+        now = datetime.now(UTC).isoformat().encode()
+        together(self._tables.note_checked, lambda: self._tables.completion_marker.write(now))
 
     def _take_from(self, store: FeatureStore, wanted: Sequence[Subject]) -> list[Subject]:
         """Replaces rows by the stored predictions. Returns those that the store has lost."""

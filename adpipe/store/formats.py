@@ -25,6 +25,11 @@ def write_document(location: Location, document: dict[str, Any], indent: int | N
     location.write(f"{text}\n".encode(errors="backslashreplace"))
 
 
+def document_in(folder: Location, name: str) -> dict[str, Any] | None:
+    """As `read_document`, for a path from the user, which may be a file's."""
+    return None if folder.is_local and folder.stat() else read_document(folder / name)
+
+
 def read_document(location: Location) -> dict[str, Any] | None:
     """None if there is no such file."""
     try:

@@ -110,10 +110,12 @@ class CatalogIndex:
         """Tells the store who relies on this index, so that `clean` knows when it is lost."""
         holder = None if tables is None else "" if store.root == tables / "_store" else str(tables)
         file = store.root / f"users/{digest(holder, None if tables else str(catalog))}.json"
-        before = _read_user(file)
-        if not self.exists:
-            users = store_users(store).values()
-            self.save(partial=self.is_damaged or any(u.catalog == str(catalog) for u in users))
+        if self.exists:
+            before = _read_user(file)
+        else:
+            users = store_users(store)
+            before, was_used = users.get(file), str(catalog) in (u.catalog for u in users.values())
+            self.save(partial=self.is_damaged or was_used)
         catalogs = [*before.former_catalogs, before.catalog] if before else []
         user = StoreUser(str(catalog), holder, sorted(set(catalogs) - {str(catalog)}))
         if user != before:

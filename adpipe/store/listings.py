@@ -197,10 +197,9 @@ def _s3_entries(folder: str, flat: bool, prefix: str) -> Iterator[dict[str, Any]
 
 def s3_file(fs: Any, url: str) -> File | None:
     """s3fs's own `info` goes on to ask whether what is absent is a folder."""
-    bucket, _, key = url.removeprefix("s3://").partition("/")
-    if not key:
+    if not _s3_object(url)["Key"]:
         return None
-    answer = fs.call_s3("head_object", Bucket=bucket, Key=key)
+    answer = fs.call_s3("head_object", **_s3_object(url))
     return remote_file(url, {**answer, "type": "file", "size": answer["ContentLength"]})
 
 
@@ -208,8 +207,7 @@ def download_from_s3(fs: Any, url: str, target: IO[bytes]) -> File | None:
     """In one request, whose answer also says which version of the object it holds."""
     from fsspec.asyn import sync
 
-    bucket, _, key = url.removeprefix("s3://").partition("/")
-    answer = fs.call_s3("get_object", Bucket=bucket, Key=key)
+    answer = fs.call_s3("get_object", **_s3_object(url))
 
     async def copy() -> None:
         try:
@@ -220,6 +218,16 @@ def download_from_s3(fs: Any, url: str, target: IO[bytes]) -> File | None:
 
     sync(fs.loop, copy)
     return remote_file(url, {**answer, "type": "file", "size": target.tell()})
+
+
+def copy_within_s3(fs: Any, source: str, target: str) -> None:
+    """s3fs's own `copy` first asks for the size."""
+    fs.call_s3("copy_object", CopySource=_s3_object(source), **_s3_object(target))
+
+
+def _s3_object(url: str) -> dict[str, str]:
+    bucket, _, key = url.removeprefix("s3://").partition("/")
+    return {"Bucket": bucket, "Key": key}
 
 
 def _is_archived(item: dict[str, Any]) -> bool:

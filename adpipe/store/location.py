@@ -129,6 +129,14 @@ class Location:
             return False
         return True
 
+    def copy_to(self, target: Location) -> None:
+        """As `target.write(self.read())`. S3 does it by itself, up to 5 GB."""
+        if self._is_s3 and target._is_s3:
+            with self._naming_faults():
+                retried(listings.copy_within_s3, filesystem(self.url), self.url, target.url)
+        else:
+            target.write(self.read())
+
     def remove(self) -> None:
         with suppress(FileNotFoundError):
             self._call(Path(self.url).unlink, lambda fs: fs.rm_file(self.url))

@@ -12,7 +12,7 @@ import numpy as np
 import safetensors.numpy
 
 from adpipe.errors import Damaged, InputError
-from adpipe.store.formats import digest, read_document, write_document
+from adpipe.store.formats import digest, document_in, read_document, write_document
 from adpipe.store.location import Location
 
 CARD_NAME = "model.json"
@@ -50,7 +50,7 @@ class ModelFolder:
 
     @staticmethod
     def open(location: Location) -> ModelFolder:
-        document = None if location.stat() else read_document(location / CARD_NAME)
+        document = document_in(location, CARD_NAME)
         if document is None:
             raise InputError(f"{location}: not a model folder (it has no {CARD_NAME})")
         try:

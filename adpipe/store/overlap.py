@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from adpipe.errors import AdpipeError
 
@@ -71,3 +71,8 @@ def for_each(
 ) -> None:
     """Returns when every call has."""
     deque(overlapped(call, items, size), maxlen=0)
+
+
+def together(*calls: Callable[[], Any]) -> list[Any]:
+    """Their results, when all have returned. Of several errors, the first call's is raised."""
+    return list(overlapped(lambda call: call(), calls))

@@ -14,7 +14,6 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
@@ -25,7 +24,7 @@ import pyarrow.parquet as pq
 from adpipe.errors import BusyError, Damaged, StorageError
 from adpipe.store.formats import read_document, write_document
 from adpipe.store.location import TEMPORARY_SUFFIX, Listed, Location
-from adpipe.store.overlap import for_each, overlapped
+from adpipe.store.overlap import for_each, overlapped, together
 from adpipe.store.tables import Part, Tables
 
 RENEW_S = 10.0
@@ -51,15 +50,14 @@ class Claim:
 
     def __enter__(self) -> Claim:
         earlier = self._claims()
-        if holder := self.holder():
+        if holder := self._holder(earlier):
             raise BusyError(f"{self._tables}: another run is writing these tables ({holder})")
         self._number = max(earlier, default=0) + 1
         self._file = self._folder / f"{self._number}.json"
         self._file.create(self._content)
         if not self._held():
             raise BusyError(f"{self._tables}: another run has just begun on these tables")
-        for file in earlier.values():
-            file.location.remove()
+        for_each(Location.remove, (file.location for file in earlier.values()))
         self._renewer.start()
         return self
 
@@ -82,12 +80,17 @@ class Claim:
 
     def holder(self) -> str | None:
         """Describes the live run that holds the tables, if there is one."""
-        newest, content = self._newest()
-        if newest is None:
+        return self._holder(self._claims())
+
+    def _holder(self, claims: dict[int, Listed]) -> str | None:
+        if not claims:
             return None
+        newest = claims[max(claims)]
         try:
-            holder = json.loads(content)
+            holder = json.loads(newest.location.read())
             here, name = holder["machine"] == _machine(), f"{holder['pid']} on {holder['host']}"
+        except FileNotFoundError:
+            return None
         except (ValueError, KeyError, TypeError):
             # Claims are written in one step, and a run whose own is spoiled writes no more.
             self.faults = [f"{newest.location}: damaged"]
@@ -99,16 +102,10 @@ class Claim:
         named = ((file.location.name.removesuffix(".json"), file) for file in self._folder.files())
         return {int(number): file for number, file in named if number.isdigit()}
 
-    def _newest(self) -> tuple[Listed | None, bytes]:
-        if claims := self._claims():
-            with suppress(FileNotFoundError):
-                return claims[max(claims)], claims[max(claims)].location.read()
-        return None, b""
-
     def _held(self) -> bool:
-        with ThreadPoolExecutor(1) as pool, suppress(FileNotFoundError):
-            content, claims = pool.submit(self._file.read), self._claims()
-            return content.result() == self._content and max(claims, default=0) == self._number
+        with suppress(FileNotFoundError):
+            content, claims = together(self._file.read, self._claims)
+            return content == self._content and max(claims, default=0) == self._number
         return False
 
     def _renew(self) -> None:
@@ -157,22 +154,31 @@ class Staging:
             self._guard()
             self._tables.completion_marker.remove()
             write_document(self._mark, {"files": staged})
-            self.finish()
+            self._complete(staged)
+            self._clear([self._staged(*part) for part in staged])
         return bool(staged)
 
     def finish(self) -> None:
         """Completes the marked replacement, if there is one, and clears what killed runs left."""
-        try:
-            mark = read_document(self._mark)
-        except Damaged:  # `videos` goes last, so whatever did not arrive is planned again
-            mark = {"files": []}
+        mark, published, staged = together(self._marked, self._tables.files, self._folder.files)
         if mark:
-            for_each(self._place, (part for part in mark["files"] if part[0] != "videos"))
-            for_each(self._place, (part for part in mark["files"] if part[0] == "videos"))
-            self._guard()
-            self._mark.remove()
-        unfinished = [file for file in self._tables.files() if file.url.endswith(TEMPORARY_SUFFIX)]
-        if leftovers := [*unfinished, *(file.location for file in self._folder.files())]:
+            self._complete(mark["files"])
+        unfinished = [file for file in published if file.url.endswith(TEMPORARY_SUFFIX)]
+        self._clear([*unfinished, *(file.location for file in staged)])
+
+    def _marked(self) -> dict[str, Any] | None:
+        with suppress(Damaged):  # `videos` goes last, so whatever did not arrive is planned again
+            return read_document(self._mark)
+        return {"files": []}
+
+    def _complete(self, parts: list[Part]) -> None:
+        for_each(self._place, (part for part in parts if part[0] != "videos"))
+        for_each(self._place, (part for part in parts if part[0] == "videos"))
+        self._guard()
+        self._mark.remove()
+
+    def _clear(self, leftovers: list[Location]) -> None:
+        if leftovers:
             self._guard()
             for_each(Location.remove, leftovers)
             self._folder.remove_if_empty()
@@ -188,7 +194,7 @@ class Staging:
     def _place(self, part: Part) -> None:
         self._guard()
         try:
-            self._tables.file(*part).write(self._staged(*part).read())
+            self._staged(*part).copy_to(self._tables.file(*part))
         except FileNotFoundError:  # a missing file is published again; a stale one is not
             self._tables.file(*part).remove()
 

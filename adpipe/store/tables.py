@@ -20,10 +20,10 @@ import pyarrow.parquet as pq
 from adpipe.errors import Damaged, InputError
 from adpipe.releases import LATER_TABLES, __version__
 from adpipe.store.features import FeatureStore
-from adpipe.store.formats import read_document, write_document
+from adpipe.store.formats import document_in, read_document, write_document
 from adpipe.store.location import Listed, Location
 from adpipe.store.models import ModelFolder
-from adpipe.store.overlap import overlapped
+from adpipe.store.overlap import overlapped, together
 
 SHARDS = 16
 COMPRESSION = 10  # roughly, of rows in memory to their file
@@ -100,7 +100,7 @@ class Tables:
 
     def remembered(self) -> Marker | None:
         """None for what is not a folder of tables."""
-        return None if self.root.stat() else cast(Marker | None, read_document(self.marker))
+        return cast(Marker | None, document_in(self.root, self.marker.name))
 
     def remember(self, marker: Marker) -> None:
         write_document(self.marker, dict(marker))
@@ -148,7 +148,7 @@ class Tables:
 
     def inspect(self) -> Inspection:
         """Reads `videos`, and any other file that is not as the last run left it."""
-        files, checked, found = self.listing(), self._checked(), Inspection()
+        (files, checked), found = together(self.listing, self._checked), Inspection()
 
         def look(part: Part) -> tuple[Part, pa.Table | None]:
             """Of any but `videos`, only whether it has rows, and its columns, are wanted."""

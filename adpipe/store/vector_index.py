@@ -7,17 +7,15 @@ tables give it the basis that they were made from, so pruning and relabelling ne
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import suppress
 from functools import cached_property
-from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 
-from adpipe.errors import Damaged
 from adpipe.store.feature_rows import as_array
 from adpipe.store.location import Location
-from adpipe.store.vector_segments import Indexed, Segment, write_segment
+from adpipe.store.overlap import for_each
+from adpipe.store.vector_segments import Indexed, Segment, whole_segments, write_segment
 
 SEGMENT_ROWS = 250_000  # bounds the memory of writing one
 _LEAST_IN_USE = 0.75  # of a segment, or it is written again
@@ -27,10 +25,18 @@ _ROUGHNESS = 0.2  # by which codes may understate an inner product
 class VectorIndex:
     """Rows are numbered through all segments. `bases` is by video id."""
 
-    def __init__(self, folders: Iterable[Location], width: int, bases: Mapping[str, str]) -> None:
-        """Anything new is written in the last folder."""
+    def __init__(
+        self,
+        folders: Iterable[Location],
+        width: int,
+        bases: Mapping[str, str],
+        segments: list[Segment] | None = None,
+    ) -> None:
+        """Anything new is written in the last folder. `segments` are the folders', if in hand."""
         self._folders, self._width, self.bases = list(folders), width, bases
-        self._segments = list(chain.from_iterable(map(self._whole_segments, self._folders)))
+        if segments is None:
+            segments = [s for folder in self._folders for s in whole_segments(folder, width)]
+        self._segments = segments
         self._firsts = np.cumsum([0, *map(len, self._segments)])
         self._counts = np.concatenate([np.zeros(0, int), *(s.counts for s in self._segments)])
         self._offsets = np.append(0, self._counts.cumsum())
@@ -121,8 +127,7 @@ class VectorIndex:
 
     def with_added(self, entries: Iterable[Indexed]) -> VectorIndex:
         """Safe beside any other reader or writer."""
-        is_changed = self._write(entries)
-        return VectorIndex(self._folders, self._width, self.bases) if is_changed else self
+        return self._of([*self._segments, *self._written(entries)])
 
     def tidied(self) -> VectorIndex:
         """Joins segments of like size, and drops unused rows. Only for the tables' one writer."""
@@ -135,36 +140,33 @@ class VectorIndex:
         below = np.cumsum([0, *(used[segment] for segment in small)])
         due = [n + 1 for n, segment in enumerate(small) if n and used[segment] <= 2 * below[n]]
         redone = [s for s in spans if s in worn or s in small[: max(due, default=0)]]
-        kept = {segment.name for segment in spans if segment not in redone}
-        unused = [f.location for f in self._folders[-1].files() if _stem(f.location) not in kept]
-        self._write(
+        kept = [segment for segment in spans if segment not in redone]
+        names = {segment.name for segment in kept}
+        unused = [f.location for f in self._folders[-1].files() if _stem(f.location) not in names]
+        kept += self._written(
             entry
             for segment in redone
             if used[segment]
             for entry in segment.entries(np.flatnonzero(self._is_used[spans[segment]]).tolist())
         )
-        for file in unused:
-            file.remove()
-        return VectorIndex(self._folders, self._width, self.bases) if redone else self
+        for_each(Location.remove, unused)
+        return self._of(kept)
 
-    def _write(self, entries: Iterable[Indexed]) -> bool:
+    def _of(self, segments: list[Segment]) -> VectorIndex:
+        is_same = segments == self._segments
+        return self if is_same else VectorIndex(self._folders, self._width, self.bases, segments)
+
+    def _written(self, entries: Iterable[Indexed]) -> Iterator[Segment]:
         held: list[Indexed] = []
         size = 0
         for entry in entries:
             if size >= SEGMENT_ROWS:
-                write_segment(self._folders[-1], held, self._width)
+                yield write_segment(self._folders[-1], held, self._width)
                 held, size = [], 0
             held.append(entry)
             size += len(entry.rows) + 1
         if held:
-            write_segment(self._folders[-1], held, self._width)
-        return bool(held)
-
-    def _whole_segments(self, folder: Location) -> Iterator[Segment]:
-        files = {file.location.name: file for file in folder.files()}
-        for name in sorted(name for name in files if name.endswith(".arrow")):
-            with suppress(Damaged):  # its videos are then lacking
-                yield Segment(folder, name.removesuffix(".arrow"), files, self._width)
+            yield write_segment(self._folders[-1], held, self._width)
 
     def _owners(self, rows: np.ndarray) -> np.ndarray:
         return np.searchsorted(self._offsets, rows, "right") - 1

@@ -11,6 +11,7 @@ import secrets
 import tempfile
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from importlib import import_module
 from typing import Any, NamedTuple
@@ -18,9 +19,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from adpipe.errors import Damaged
 from adpipe.store.feature_rows import FeatureRows, as_array
-from adpipe.store.location import Listed, Location
+from adpipe.store.location import Location
+from adpipe.store.overlap import overlapped
 
 EXACT_ROWS = 16_384
 _ROWS_A_CENTRE = 40  # that train it
@@ -50,21 +51,10 @@ class Indexed(NamedTuple):
 
 
 class Segment:
-    """Raises Damaged unless it is whole."""
-
-    def __init__(self, folder: Location, name: str, files: dict[str, Listed], width: int) -> None:
-        self.name, self._width, self._fetched = name, width, 0
-        self._file, self._vectors = folder / f"{name}.arrow", folder / f"{name}.vectors"
-        self._codes = folder / f"{name}.faiss"
-        try:
-            self.videos = pa.ipc.open_file(self._file.read()).read_all().cast(_SCHEMA)
-            self.videos.validate(full=True)
-            self._offsets = as_array(self.videos["start_s"].chunk(0).offsets)
-            is_whole = files[self._vectors.name].size == 2 * width * len(self)
-        except (pa.ArrowException, OSError, ValueError, KeyError, IndexError):
-            is_whole = False
-        if not is_whole or (len(self) > EXACT_ROWS and self._codes.name not in files):
-            raise Damaged(f"{self._file}: damaged")
+    def __init__(self, folder: Location, name: str, videos: pa.Table, width: int) -> None:
+        self.name, self.videos, self._width, self._fetched = name, videos, width, 0
+        self._vectors, self._codes = folder / f"{name}.vectors", folder / f"{name}.faiss"
+        self._offsets = as_array(videos["start_s"].chunk(0).offsets)
 
     def __len__(self) -> int:
         return int(self._offsets[-1])
@@ -131,7 +121,25 @@ class Segment:
         return _faiss().deserialize_index(np.frombuffer(data[4:], np.uint8))
 
 
-def write_segment(folder: Location, entries: Sequence[Indexed], width: int) -> None:
+def whole_segments(folder: Location, width: int) -> list[Segment]:
+    """The videos of a damaged one are then lacking."""
+    sizes = {file.location.name: file.size for file in folder.files()}
+
+    def opened(name: str) -> Segment | None:
+        with suppress(pa.ArrowException, OSError, ValueError, KeyError, IndexError):
+            videos = pa.ipc.open_file((folder / f"{name}.arrow").read()).read_all().cast(_SCHEMA)
+            videos.validate(full=True)
+            segment = Segment(folder, name, videos, width)
+            has_codes = len(segment) <= EXACT_ROWS or f"{name}.faiss" in sizes
+            if has_codes and sizes[f"{name}.vectors"] == 2 * width * len(segment):
+                return segment
+        return None
+
+    names = sorted(name.removesuffix(".arrow") for name in sizes if name.endswith(".arrow"))
+    return [segment for segment in overlapped(opened, names) if segment is not None]
+
+
+def write_segment(folder: Location, entries: Sequence[Indexed], width: int) -> Segment:
     name, rows = secrets.token_hex(8), [entry.rows for entry in entries]
     vectors = np.concatenate([r.values.reshape(len(r), width) for r in rows], dtype=np.float16)
     (folder / f"{name}.vectors").write(vectors.tobytes())
@@ -142,10 +150,12 @@ def write_segment(folder: Location, entries: Sequence[Indexed], width: int) -> N
         name: [getattr(entry if name in Indexed._fields else entry.rows, name) for entry in entries]
         for name in _SCHEMA.names
     }
+    videos = pa.table(columns, _SCHEMA).combine_chunks()
     sink, options = pa.BufferOutputStream(), pa.ipc.IpcWriteOptions(compression="zstd")
     with pa.ipc.new_file(sink, _SCHEMA, options=options) as writer:
-        writer.write_table(pa.table(columns, _SCHEMA).combine_chunks())
+        writer.write_table(videos)
     (folder / f"{name}.arrow").write(sink.getvalue().to_pybytes())
+    return Segment(folder, name, videos, width)
 
 
 def has_vectors(folder: Location) -> bool:

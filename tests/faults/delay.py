@@ -12,11 +12,14 @@ _LENGTH = re.compile(rb"\r\ncontent-length: *(\d+)", re.IGNORECASE)
 
 
 class Delay:
-    """`requests` counts by (kind, path). The kinds are HTTP's methods, and LIST."""
+    """`requests` counts by (kind, path). The kinds are HTTP's methods, and LIST.
+
+    `in_turn` is the longest chain of requests of which each came after the last was let through.
+    """
 
     def __init__(self, upstream_port, delay_s):
         self.upstream_port, self.delay_s = upstream_port, delay_s
-        self.requests, self.held, self.most_held = Counter(), 0, 0
+        self.requests, self.in_turn = Counter(), 0
         self.loop = asyncio.new_event_loop()
         listening = self.loop.create_server(lambda: _Client(self), "127.0.0.1", 0, backlog=1024)
         # In its own thread from the start: a browser's tests leave a loop running in this one.
@@ -70,12 +73,10 @@ class _Client(asyncio.Protocol):
             proxy.requests["LIST" if "list-type" in path else method, path.replace("%2F", "/")] += 1
             length = _LENGTH.search(head)
             self._body_left = len(head) + 4 + (int(length[1]) if length else 0)
-            proxy.held += 1
-            proxy.most_held = max(proxy.most_held, proxy.held)
-            proxy.loop.call_later(proxy.delay_s, self._release)
+            proxy.loop.call_later(proxy.delay_s, self._release, proxy.in_turn + 1)
 
-    def _release(self):
-        self._proxy.held -= 1
+    def _release(self, turn):
+        self._proxy.in_turn = max(self._proxy.in_turn, turn)
         self._send()
 
     def _send(self):

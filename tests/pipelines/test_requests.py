@@ -46,6 +46,15 @@ def test_a_video_costs_few_requests(label, s3, tmp_path):
     assert catalogs.all_rows(f"{s3}/other") == catalogs.all_rows(f"{s3}/tables")
 
 
+def test_a_run_waits_for_few_requests_in_turn(label, proxy):
+    """About 60 and 24. A busy machine may start a thread too late to share a turn."""
+    proxy.delay_s = 0.1
+    for most in (80, 34):
+        proxy.in_turn = 0
+        label()
+        assert 0 < proxy.in_turn <= most
+
+
 def test_a_damaged_pack_is_made_again(label, s3):
     label()
     pack = (Location.of(s3) / "store/objects").files()[0].location

@@ -38,6 +38,16 @@ def test_files_are_written_listed_and_removed(root):
     assert (file.stat(), (root / "a b").files()) == (None, [])
 
 
+def test_a_copy_replaces_its_target_unless_its_source_is_gone(root):
+    source, target = root / "ü [1]+?#%20", root / "to/ü [2]+?#%20"
+    source.write(b"new")
+    target.write(b"old")
+    source.copy_to(target)
+    with pytest.raises(FileNotFoundError):
+        (root / "gone").copy_to(target)
+    assert source.read() == target.read() == b"new"
+
+
 def test_a_listing_leaves_out_what_it_is_told_to(root):
     for name in ("a", "in/b", "in/tables/c", "in/tables2/d", "in/tables/deep/e"):
         (root / name).write(b"")
