@@ -1,5 +1,6 @@
 """Real servers for tests and benchmarks, each on loopback, and each stopped by its own id."""
 
+import json
 import os
 import secrets
 import shutil
@@ -109,9 +110,12 @@ class Minio(Server):
 
 
 class RayCluster(Server):
-    """A head with the job server, which asks for a token, and any number of further nodes."""
+    """A head with the job server, which asks for a token, and any number of further nodes.
 
-    def __init__(self, cpus=2):
+    With `node_types`, as in cluster.yaml, Ray's autoscaler starts and ends those as processes.
+    """
+
+    def __init__(self, cpus=2, node_types=None):
         super().__init__()
         port, self.dashboard_port = free_port(), free_port()
         self.address = f"127.0.0.1:{port}"
@@ -141,12 +145,49 @@ class RayCluster(Server):
         command += [f"--ray-client-server-port={free_port()}"]
         command += [f"--dashboard-agent-listen-port={free_port()}"]
         command += ["--min-worker-port=0", "--max-worker-port=0"]
+        if node_types:
+            command += [f"--autoscaling-config={self._autoscaling(node_types)}"]
         self.head = self._start_node(command, ready_sign="--block")
 
     def add_node(self, cpus=1, gpus=0):
         """Returns its process: `kill_tree` on that loses the node."""
         command = [sys.executable, "-m", "tests.ray_node", self.address, str(cpus), str(gpus)]
         return self._start_node(command, ready_sign="joined")
+
+    def _autoscaling(self, node_types):
+        """As `ray.cluster_utils.AutoscalingCluster`, which ends every Ray on the machine."""
+        from ray.autoscaler._private.fake_multi_node import node_provider as fake
+
+        self._environment |= {
+            "RAY_FAKE_CLUSTER": "1",
+            "RAY_enable_autoscaler_v2": "1",  # as `ray up` and KubeRay do
+            "RAY_CLOUD_INSTANCE_ID": fake.FAKE_HEAD_NODE_ID,
+            "AUTOSCALER_UPDATE_INTERVAL_S": "1",
+        }
+        # The type `fake_multinode` reads a file that Ray's wheel lacks.
+        provider = {"type": "external", "module": f"{fake.__name__}.FakeMultiNodeProvider"}
+        provider |= {"gcs_address": self.address, "use_node_id_as_ip": True}
+        provider |= dict.fromkeys(
+            ["disable_node_updaters", "disable_launch_config_check", "launch_multiple"], True
+        )
+        types = {fake.FAKE_HEAD_NODE_TYPE: {"resources": {"CPU": 0}, "max_workers": 0}}
+        for name, (resources, most) in node_types.items():
+            resources = resources | {"object_store_memory": OBJECT_STORE_BYTES}
+            types[name] = {"resources": resources, "min_workers": 0, "max_workers": most}
+        config = {
+            "cluster_name": "test",
+            "provider": provider,
+            "max_workers": sum(one["max_workers"] for one in types.values()),
+            "idle_timeout_minutes": 0.5,
+            "available_node_types": {n: one | {"node_config": {}} for n, one in types.items()},
+            "head_node_type": fake.FAKE_HEAD_NODE_TYPE,
+            "file_mounts": {},
+            "cluster_synced_files": [],
+            **{f"{kind}setup_commands": [] for kind in ("", "head_", "worker_")},
+            **{f"{kind}_start_ray_commands": [] for kind in ("head", "worker")},
+        }
+        (file := self.folder / "autoscaling.json").write_text(json.dumps(config))
+        return file
 
     def _start_node(self, command, ready_sign):
         process = self.start(command, self._environment)

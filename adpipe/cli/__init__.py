@@ -74,7 +74,7 @@ def run(*command: str) -> None:
             os._exit(status)
 
     try:
-        main([*command, *sys.argv[1:]], prog_name="adpipe")
+        main([*command, *sys.argv[1:]], prog_name="adpipe", obj={"is_whole_process": True})
     except SystemExit as end:
         statuses += [end.code] if isinstance(end.code, int) else []
         if isinstance(end.__context__, click.Abort):  # Ctrl-C waits for no thread's work

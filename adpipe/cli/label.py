@@ -1,5 +1,6 @@
 """The commands that compute: `label`, `extract`, and `fetch` for their weights."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import click
@@ -53,7 +54,7 @@ def label(out: str, max_failures: int | None, as_json: bool, **flags: Any) -> No
     from adpipe.pipelines.label import label
     from adpipe.store.location import Location
 
-    with progress_bar() as bar:
+    with _outliving_crashes(flags["runner"]), progress_bar() as bar:
         result = label(Location.of(out), bar, **flags)
     finish(result, f"Tables: {Location.of(out)}", as_json, max_failures)
 
@@ -82,8 +83,8 @@ def extract(max_failures: int | None, as_json: bool, **flags: Any) -> None:
     from adpipe.pipelines.extract import extract
     from adpipe.settings import Settings
 
-    settings = Settings.of(**flags)
-    with progress_bar() as bar:
+    with _outliving_crashes(flags["runner"]), progress_bar() as bar:
+        settings = Settings.of(**flags)
         result = extract(settings, bar)
     finish(result, f"Store: {settings.store.root}", as_json, max_failures)
 
@@ -110,3 +111,11 @@ def fetch(to: str | None, **flags: Any) -> None:
     for name in fetch(Settings.of(**flags), mirror):
         click.echo(f"{name} is ready", err=True)
     click.echo(f"Weights: {mirror or cache_folder()}")
+
+
+def _outliving_crashes(runner: str) -> AbstractContextManager[None]:
+    """A program that calls `main` may have threads, and so may not fork."""
+    from adpipe.runners.apart import standing_by
+
+    is_whole_process = click.get_current_context().ensure_object(dict).get("is_whole_process")
+    return standing_by() if is_whole_process and runner == "auto" else nullcontext()

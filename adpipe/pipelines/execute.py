@@ -1,5 +1,6 @@
 """Runs a plan's jobs on the runner that suits them, and keeps the index and the record."""
 
+import sys
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -10,13 +11,13 @@ from typing import Protocol
 from adpipe.encoders import get_feature
 from adpipe.errors import AdpipeError, BusyError, StorageError
 from adpipe.releases import __version__
-from adpipe.runners import local, ray_data
+from adpipe.runners import apart, local, ray_data
 from adpipe.runners.cluster import has_cluster
 from adpipe.runners.machine import local_device
 from adpipe.settings import Settings
 from adpipe.stages.keys import Sources, keys_of
 from adpipe.stages.plan import Listing, Plan, lacking_features, rounds
-from adpipe.stages.records import Failure, Job, Outcome
+from adpipe.stages.records import Failure, Job, Outcome, Report
 from adpipe.store.index import WAS_ARCHIVED, CatalogIndex
 from adpipe.store.location import Location
 from adpipe.store.runs import MOST_NAMED, RunRecord, run_file
@@ -100,9 +101,8 @@ class Execution:
             self._prepare_weights(jobs)
         if self.observer:
             self.observer.begin(len(jobs), sum(job.size for job in jobs))
-        runner = ray_data.run if on_ray else local.run
         save_at, faults = time.monotonic() + _SAVE_INDEX_S, 0
-        with closing(runner(settings, self._rounds())) as reports:
+        with closing(self._reports()) as reports:
             for report in reports:
                 self.record.add_seconds(report.seconds)
                 self.record.devices = sorted({*self.record.devices, report.device})
@@ -127,6 +127,16 @@ class Execution:
                     return
         if self._waiting:
             raise AdpipeError(f"no worker answered for {len(self._waiting)} videos; run it again")
+
+    def _reports(self) -> Generator[Report, None, None]:
+        if self.record.runner == "local":
+            try:
+                yield from apart.run(self.settings, self._rounds())
+            except apart.Crashed as crash:
+                print(f"{crash}. Going on with Ray, where a video fails alone.", file=sys.stderr)
+                self.record.runner = "ray"
+        if self.record.runner == "ray":
+            yield from ray_data.run(self.settings, self._rounds())
 
     def _rounds(self) -> Iterator[list[Job]]:
         is_empty = self.settings.store.is_empty()

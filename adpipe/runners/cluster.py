@@ -2,6 +2,8 @@
 
 import logging
 import os
+import re
+import socket
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -19,6 +21,8 @@ _FORWARDED = (
     "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_DEFAULT_REGION",
     "AWS_REGION", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", MIRROR_VARIABLE,
 )  # fmt: skip
+
+_CONNECT_S = 30.0
 
 # Ray reads these when it is imported. Without the first it swaps 127.0.0.1 for the outward address.
 _PRIVATE = {
@@ -53,12 +57,12 @@ def connected() -> Iterator[None]:
             stack.enter_context(notices_to_log())
             folder = stack.enter_context(cluster_folder()) if private else None
             stack.callback(ray.shutdown)
-            _send_logs_to_file()
             with _stderr_to_log():
                 if folder:
                     start(folder)
                 else:
                     _join()
+            _send_logs_to_file()  # only now: starting drops the handlers of Ray's logger
         yield
 
 
@@ -69,6 +73,9 @@ def _join() -> None:
     settings = {name: os.environ[name] for name in _FORWARDED if name in os.environ}
     hook = {"worker_process_setup_hook": _setter(settings)} if settings else None
     try:
+        # Ray would try an address where nothing listens for a quarter of an hour, in silence.
+        if address := re.fullmatch(r"\[?([^/\]]+)\]?:(\d+)", os.environ["RAY_ADDRESS"]):
+            socket.create_connection((address[1], int(address[2])), _CONNECT_S).close()
         ray.init(runtime_env=hook, configure_logging=False, log_to_driver=False)
     except (OSError, ValueError, RuntimeError, ImportError, ray.exceptions.RayError) as error:
         raise AdpipeError(f"cannot join RAY_ADDRESS={os.environ['RAY_ADDRESS']}: {error}") from None
@@ -84,7 +91,6 @@ def _setter(settings: dict[str, str]) -> Any:
 def _send_logs_to_file() -> None:
     import ray.data
 
-    log_file().parent.mkdir(parents=True, exist_ok=True)
     handler = RotatingFileHandler(log_file(), maxBytes=5 << 20, backupCount=1, delay=True)
     handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s %(message)s"))
     for name in ("ray", ray.data.__name__):
@@ -95,6 +101,7 @@ def _send_logs_to_file() -> None:
 
 @contextmanager
 def _stderr_to_log() -> Iterator[None]:
+    log_file().parent.mkdir(parents=True, exist_ok=True)
     terminal = os.dup(2)
     try:
         with log_file().open("ab") as log:

@@ -10,6 +10,7 @@ from queue import Empty, Full, Queue
 
 from adpipe.errors import AdpipeError
 from adpipe.runners.machine import local_device
+from adpipe.runtimes.network import Device
 from adpipe.runtimes.weights import cache_folder
 from adpipe.settings import Settings
 from adpipe.stages.decode import DecoderPool, fetched_ahead
@@ -25,10 +26,14 @@ _PARCELS_A_BATCH = 8
 
 
 def run(settings: Settings, rounds: Iterable[list[Job]]) -> Generator[Report, None, None]:
-    device = local_device(settings.device)
+    with _marked(settings):
+        yield from reports(settings, local_device(settings.device), rounds)
+
+
+def reports(settings: Settings, device: Device, rounds: Iterable[list[Job]]) -> Iterator[Report]:
     encode, predict = Encode(settings, device, side_by_side=True), Predict(settings, device)
     networks = Networks(settings, device)
-    with _marked(settings), DecoderPool() as pool, networks.loading_ahead() as expect:
+    with DecoderPool() as pool, networks.loading_ahead() as expect:
         for jobs in rounds:
             lanes = min(device.threads, len(jobs))
             videos = fetched_ahead(
@@ -43,7 +48,7 @@ def run(settings: Settings, rounds: Iterable[list[Job]]) -> Generator[Report, No
 
 
 def died_last_time(settings: Settings) -> bool:
-    """A video that crashes an encoder takes this process with it. On Ray it fails alone."""
+    """A video that crashes an encoder takes a calling program with it. On Ray it fails alone."""
     with suppress(OSError):
         _mark(settings).unlink()
         return True

@@ -74,6 +74,20 @@ def usable_gpu_nodes() -> list[Node]:
     return usable
 
 
+def awaited(resource: str, wait_s: float, note: Callable[[str], None]) -> bool:
+    """Asks for a CPU or a GPU, unless some node has one. False if none comes in time."""
+    import ray
+
+    if ray.cluster_resources().get(resource):
+        return True
+    note(f"Waiting for a node with a {resource}.")
+    demand = {"num_cpus": 0, f"num_{resource.lower()}s": 1}
+    task = ray.remote(lambda: None).options(**demand).remote()
+    if not (ended := ray.wait([task], timeout=wait_s)[0]):
+        ray.cancel(task)
+    return bool(ended)
+
+
 def on_each_kind(
     work: Callable[[Node], T], needed: Sequence[str], wait_s: float, note: Callable[[str], None]
 ) -> Iterator[tuple[str, T | str]]:
@@ -86,13 +100,8 @@ def on_each_kind(
 
     started: dict[str, Any] = {}
     for resource in needed:
-        if not ray.cluster_resources().get(resource):
-            note(f"Waiting for a node with a {resource}.")
-            demand = {"num_cpus": 0, f"num_{resource.lower()}s": 1}
-            task = ray.remote(lambda: None).options(**demand).remote()
-            if not ray.wait([task], timeout=wait_s)[0]:
-                ray.cancel(task)
-                yield f"{resource} node", f"none joined in {wait_s / 60:g} minutes"
+        if not awaited(resource, wait_s, note):
+            yield f"{resource} node", f"none joined in {wait_s / 60:g} minutes"
         for node in working_nodes():
             started[node.kind] = started.get(node.kind) or node.start(work, node)
     for kind, result in started.items():

@@ -2,11 +2,12 @@
 
 import os
 import pickle
+import sys
 import time
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import chain
 from typing import Any
 
@@ -17,7 +18,7 @@ from adpipe.privacy import quiet_settings
 from adpipe.runners.cluster import connected, log_file
 from adpipe.runners.crashes import Guarded, Ledger
 from adpipe.runners.machine import card_fault, pass_over_card, require_card
-from adpipe.runners.nodes import Node, beside_driver, usable_gpu_nodes, working_nodes
+from adpipe.runners.nodes import Node, awaited, beside_driver, usable_gpu_nodes, working_nodes
 from adpipe.runtimes.network import Device
 from adpipe.settings import Settings
 from adpipe.stages.decode import DecoderPool, fetched_ahead
@@ -46,14 +47,26 @@ def run(settings: Settings, rounds: Iterable[list[Job]]) -> Generator[Report, No
 
         try:
             ledger = beside_driver(Ledger)
+            _await_a_node(settings)
             has_gpus = settings.device == "auto" and usable_gpu_nodes()
             kind = "cuda" if has_gpus or settings.device == "cuda" else "cpu"
             for jobs in rounds:
                 while jobs:
+                    _await_a_node(settings)
                     jobs = yield from _until_resized(settings, jobs, kind, ledger)
         except ray.exceptions.RayError as error:
             cause = str(error).strip().splitlines()[-1]
             raise AdpipeError(f"Ray could not finish: {cause} (see {log_file()})") from None
+
+
+def _await_a_node(settings: Settings) -> None:
+    """Pools and tasks that were sized for no node would have to be made again."""
+    resource = "GPU" if settings.device == "cuda" else "CPU"
+    if not awaited(resource, _PATIENCE_S, partial(print, file=sys.stderr)):
+        raise AdpipeError(
+            f"no node with a {resource} joined the cluster in {_PATIENCE_S / 3600:g} hours; "
+            "see `ray status` and the autoscaler's log"
+        )
 
 
 def _until_resized(

@@ -76,7 +76,9 @@ def test_cuda_waits_for_a_gpu_and_stops_at_one_that_auto_passes_over(
         head = psutil.Process(ray_cluster.head.pid)
         assert not any(map(is_encoder, head.children(recursive=True)))
         stack.callback(servers.kill_tree, ray_cluster.add_node(cpus=1, gpus=1).pid)
-        assert "no GPU that torch can use: there is no NVIDIA" in run.communicate(timeout=300)[1]
+        said = run.communicate(timeout=300)[1]
+        assert "Waiting for a node with a GPU" in said and "infeasible" not in said
+        assert "no GPU that torch can use: there is no NVIDIA" in said
         assert run.returncode == 2
         assert not list((tmp_path / "store").rglob("*.arrow"))
 

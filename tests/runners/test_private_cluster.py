@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -8,9 +9,11 @@ import pytest
 import ray
 from ray._private import services
 
+from adpipe.errors import AdpipeError
 from adpipe.runners import private_ray
+from adpipe.runners.cluster import connected
 from adpipe.runners.private_ray import NOTICES, REPLACED
-from tests.servers import wait_until
+from tests.servers import free_port, wait_until
 
 DRIVER = """
 import sys
@@ -40,6 +43,22 @@ def test_a_private_cluster_keeps_to_loopback_and_ends_with_a_killed_run():
         for process in alive():
             process.kill()
     assert not Path(f"/tmp/adpipe-ray-{driver.pid}").exists()
+
+
+def test_rays_notices_go_to_its_log(tmp_path):
+    notice = "ray._private.utils.push_error_to_driver(ray._private.worker.global_worker, '', 'Hm')"
+    driver = DRIVER.replace("print(flush=True)", f"import ray; {notice}")
+    log, cache = tmp_path / "adpipe/ray.log", {"XDG_CACHE_HOME": str(tmp_path)}
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen([sys.executable, "-c", driver], env=os.environ | cache, **pipes) as run:
+        wait_until(lambda: log.exists() and "Hm" in log.read_text(), "the notice", timeout_s=90)
+        assert run.communicate() == (b"", b"")
+
+
+def test_an_address_where_nothing_listens_is_named_at_once(monkeypatch):
+    monkeypatch.setenv("RAY_ADDRESS", f"127.0.0.1:{free_port()}")
+    with pytest.raises(AdpipeError, match=r"cannot join RAY_ADDRESS=127.*refused"), connected():
+        pass
 
 
 def test_ray_still_has_and_uses_the_private_names_that_are_replaced():

@@ -1,6 +1,6 @@
 """With this folder on PYTHONPATH, a file that ends in a marker makes the decoder misbehave.
 
-In a Ray worker that has CRASH_ENCODER set, poison.mp4 crashes the encoder.
+With CRASH_ENCODER set, poison.mp4 crashes the encoder.
 """
 
 import os
@@ -30,7 +30,9 @@ if "adpipe.media.child" in sys.orig_argv:
 
     decode.probe = probe
 
-if "CRASH_ENCODER" in os.environ and any("default_worker" in word for word in sys.orig_argv):
+if "CRASH_ENCODER" in os.environ and any(
+    word == "label" or "default_worker" in word for word in sys.orig_argv
+):
     from adpipe.stages.encode import Encode
 
     def encode(self, parcels, real=Encode.__call__):
