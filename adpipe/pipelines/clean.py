@@ -2,19 +2,19 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 from adpipe.errors import AdpipeError
 from adpipe.store.features import FeatureStore
 from adpipe.store.index import CatalogIndex, index_file, store_users
 from adpipe.store.location import TEMPORARY_SUFFIX, Listed, Location
+from adpipe.store.overlap import for_each, overlapped
 from adpipe.store.tables import Tables
 from adpipe.tasks import TASKS
 from adpipe.tasks.tables import open_tables
 
-_REMOVERS = 16
 _TRAINING_PAUSE_HOURS = 1.0  # a training that has written within this time is taken to be running
 
 
@@ -32,20 +32,25 @@ def clean(root: Location, keep_hours: float, dry_run: bool) -> Freed:
     store.require()
     cutoff = time.time() - 3600 * keep_hours
     objects = freed_bytes = recent = 0
-    with ThreadPoolExecutor(_REMOVERS) as pool:
-        for unused in _unused(store, root, keep_hours):
-            old = [file for file in unused if file.modified <= cutoff]
-            objects, freed_bytes = objects + len(old), freed_bytes + sum(file.size for file in old)
-            recent += len(unused) - len(old)
-            if not dry_run:
-                list(pool.map(Location.remove, (file.location for file in old)))
-                for folder in {file.location.parent for file in old}:
-                    folder.remove_if_empty()
+    for unused, remove in _unused(store, root, keep_hours):
+        old = [file for file in unused if file.modified <= cutoff]
+        objects, freed_bytes = objects + len(old), freed_bytes + sum(file.size for file in old)
+        recent += len(unused) - len(old)
+        if not dry_run:
+            remove([file.location for file in old])
     return Freed(objects, freed_bytes, recent)
 
 
-def _unused(store: FeatureStore, root: Location, keep_hours: float) -> Iterator[list[Listed]]:
-    """A part of the store at a time."""
+def _remove(files: list[Location]) -> None:
+    for_each(Location.remove, files)
+    for folder in {file.parent for file in files}:
+        folder.remove_if_empty()
+
+
+def _unused(
+    store: FeatureStore, root: Location, keep_hours: float
+) -> Iterator[tuple[list[Listed], Callable[[list[Location]], None]]]:
+    """A part of the store at a time, with what removes its files."""
     users = store_users(store)
     folders = {root, store.root.parent, *(Location(u.tables) for u in users.values() if u.tables)}
     served = [tables for tables in map(open_tables, folders) if _is_served_by(tables, store)]
@@ -56,27 +61,36 @@ def _unused(store: FeatureStore, root: Location, keep_hours: float) -> Iterator[
     named = _indexed(store, catalogs, old_indexes)
     published = _published(served)
 
+    def is_prediction(file: Location) -> bool:
+        return file.parent.name in published and file.name.partition("-")[0] in TASKS
+
     def is_unused(file: Location) -> bool:
         content_hash, label = file.parent.name, file.name.partition(".")[0]
-        if content_hash in published and label.partition("-")[0] in TASKS:
+        if is_prediction(file):
             return label not in published[content_hash]
         return file.url.endswith(TEMPORARY_SUFFIX) or not (
             content_hash in named or content_hash in published
         )
 
     for prefix in store.object_prefixes():
-        yield [file for file in prefix.files() if is_unused(file.location)]
-    yield [file for file in store.doubts_folder.files() if file.location.name not in named]
-    yield [
+        files = prefix.files()
+        # A later prediction is never packed, so only these files' packs need be read.
+        relabelled = {file.location.parent for file in files if is_prediction(file.location)}
+        packed = overlapped(store.packed_in, (f for f in files if f.location.parent in relabelled))
+        yield [file for file in chain(*packed) if is_unused(file.location)], store.drop_packed
+        yield [file for file in files if is_unused(file.location)], _remove
+    doubts = [file for file in store.doubts_folder.files() if file.location.name not in named]
+    leftovers = [
         file
         for name in ("index", "users", "models")
         for file in (store.root / name).files()
         if file.location in old_indexes or file.location.url.endswith(TEMPORARY_SUFFIX)
     ]
+    yield doubts + leftovers, _remove
     training = (store.root / "training").files()
     quiet_since = time.time() - 3600 * min(keep_hours, _TRAINING_PAUSE_HOURS)
     if all(file.modified <= quiet_since for file in training):
-        yield training
+        yield training, _remove
 
 
 def _is_served_by(tables: Tables, store: FeatureStore) -> bool:

@@ -8,7 +8,7 @@ A long video's feature is several parts, which different workers may write in an
 complete when its last part and all before it exist, so one listing tells what a file lacks.
 
 A bucket charges by the request, so there the small objects of a file's first batch are packed in
-one zip, which is never changed either.
+one zip, to which nothing is ever added.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -29,7 +29,7 @@ from adpipe.errors import AdpipeError, Damaged, InputError, LostObject, StorageE
 from adpipe.releases import __version__
 from adpipe.store.feature_rows import FeatureRows
 from adpipe.store.formats import read_document, write_document
-from adpipe.store.location import Location
+from adpipe.store.location import Listed, Location
 from adpipe.store.overlap import for_each
 
 _PART_NAME = re.compile(r"(?P<label>\w+-[0-9a-f]+)\.(?P<part>\d+)(?P<last>\.last)?\.arrow")
@@ -143,10 +143,11 @@ class FeatureStore:
 
         def write(group: tuple[str, dict[Part, bytes]]) -> None:
             source, objects = group
+            named, folder = {part.name: data for part, data in objects.items()}, self.folder(source)
             # Another worker, or another run, may have packed other features of the same content.
-            if len(objects) == 1 or not (self.folder(source) / _PACK).create(_zipped(objects)):
-                for part, data in objects.items():
-                    self._file(source, part).write(data)
+            if len(named) == 1 or not (folder / _PACK).create(_zipped(named)):
+                for name, data in named.items():
+                    (folder / name).write(data)
 
         for_each(write, groups())
 
@@ -214,6 +215,26 @@ class FeatureStore:
             except (FileNotFoundError, LostObject):
                 file.remove()
 
+    def packed_in(self, file: Listed) -> list[Listed]:
+        """A pack's objects, as if they were files beside it. Empty for any other file."""
+        folder = file.location.parent
+        with suppress(LostObject):
+            held = self._packed(folder.name) if file.location.name == _PACK else {}
+            return [replace(file, location=folder / name, size=len(held[name])) for name in held]
+        return []
+
+    def drop_packed(self, files: Collection[Location]) -> None:
+        """Of `packed_in`. A pack is replaced in one step, so a reader always finds the rest."""
+        unwanted = set(files)
+
+        def thin(folder: Location) -> None:
+            with suppress(LostObject):
+                if held := self._packed(folder.name):
+                    kept = {name: held[name] for name in held if folder / name not in unwanted}
+                    (folder / _PACK).write(_zipped(kept))
+
+        for_each(thin, {file.parent for file in unwanted})
+
     def _doubted(self, ref: FeatureRef, error: Exception) -> LostObject:
         fault = error.fault if isinstance(error, LostObject) else f"{error}: missing"
         with suppress(AdpipeError):  # a reader may have no right to write
@@ -245,10 +266,10 @@ class FeatureStore:
             raise LostObject(f"{file}: damaged") from None
 
 
-def _zipped(objects: Mapping[Part, bytes]) -> bytes:
+def _zipped(objects: Mapping[str, bytes]) -> bytes:
     with zipfile.ZipFile(sink := io.BytesIO(), "w") as pack:
-        for part, data in objects.items():
-            pack.writestr(zipfile.ZipInfo(part.name), data)
+        for name, data in objects.items():
+            pack.writestr(zipfile.ZipInfo(name), data)
     return sink.getvalue()
 
 

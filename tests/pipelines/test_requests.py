@@ -63,6 +63,22 @@ def test_a_damaged_pack_is_made_again(label, s3):
     assert catalogs.all_rows(f"{s3}/other") == catalogs.all_rows(f"{s3}/tables")
 
 
+def test_clean_frees_an_old_prediction_from_its_pack(label, run_json, s3, cheap_model, tmp_path):
+    def cleaned(*flags):
+        freed = run_json("clean", f"{s3}/tables", *flags)
+        return freed["objects"], freed["recent"]
+
+    label()
+    before = catalogs.all_rows(f"{s3}/tables")
+    newer = catalogs.train_cheap_model(tmp_path / "newer", seed=1)
+    run_json("label", "--out", f"{s3}/tables", "--model", newer)
+    assert cleaned() == (0, 3)
+    assert [cleaned("--keep-hours", 0) for _ in range(2)] == [(3, 0), (0, 0)]
+    record, _ = label()
+    assert "predict scenes" in record["stage_seconds"]
+    assert (record["decoded"], catalogs.all_rows(f"{s3}/tables")) == (0, before)
+
+
 def test_no_video_is_reported_before_it_is_stored(label, s3, monkeypatch):
     def refuse(store, unwritten):
         if unwritten.objects:
