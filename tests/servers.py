@@ -112,7 +112,7 @@ class Minio(Server):
 class RayCluster(Server):
     """A head with the job server, which asks for a token, and any number of further nodes.
 
-    With `node_types`, as in cluster.yaml, Ray's autoscaler starts and ends those as processes.
+    With `node_types`, as name -> (resources, most nodes), Ray's autoscaler starts and ends them.
     """
 
     def __init__(self, cpus=2, node_types=None):

@@ -25,6 +25,7 @@ from adpipe.runtimes.network import Device
 from adpipe.settings import Settings
 from adpipe.stages.keys import keys_of
 from adpipe.stages.plan import Listing
+from adpipe.store.listings import without_patience
 from adpipe.store.location import TEMPORARY_SUFFIX, Listed, Location
 from adpipe.tasks.tables import open_tables
 
@@ -55,17 +56,16 @@ def check(
     **flags: Any,
 ) -> Iterator[Finding]:
     """It leaves nothing behind but weights. With `out`, it uses what those tables remember."""
-    settings = Settings.of(**flags, tables=Location.of(out) if out else None)
-    if settings.tables and not flags["store"]:
-        settings = Settings.of(
-            **flags | {"store": settings.tables / "_store"}, tables=settings.tables
-        )
-    wanted = with_upstreams(features or default_features(), settings)
-    survey = Survey(settings, [feature.name for feature in wanted])
-    on_cluster = has_cluster() and settings.runner != "local"
-    place = "driver" if on_cluster else "this machine"
     with ExitStack() as stack:
-        if tables := settings.tables:
+        stack.enter_context(without_patience())  # or each line would wait out an outage
+        tables = Location.of(out) if out else None
+        store = flags["store"] or (tables and tables / "_store")
+        settings = Settings.of(**flags | {"store": store}, tables=tables)
+        wanted = with_upstreams(features or default_features(), settings)
+        survey = Survey(settings, [feature.name for feature in wanted])
+        on_cluster = has_cluster() and settings.runner != "local"
+        place = "driver" if on_cluster else "this machine"
+        if tables:
             look = partial(_tables, survey, tables, bool(features), flags, stack)
             yield finding(place, "tables", look, _MAY_WRITE)
         if survey.settings.store.root.url:
@@ -111,7 +111,7 @@ def _machine(
 ) -> Iterator[Finding]:
     names, asked = survey.features, survey.settings.device
     yield finding(place, "versions", partial(machine.versions, survey.versions))
-    encoders, threads = cpu_encoders([cores], "transcript" in names)
+    [encoders], threads = cpu_encoders([cores], "transcript" in names)
     if asked == "cuda" and not gpus and not is_alone:
         encoders = 0
         yield Finding(place, "device", True, "no GPU, so it only decodes")
@@ -171,6 +171,8 @@ def _writable(folder: Location) -> str:
 
 def _probe(folder: Location, stack: ExitStack) -> Location:
     """Leaves a file there until the stack closes."""
+    if folder.stat():
+        raise Unfit(f"{folder}: is a file", "Give a folder")
     new, parent = [], folder
     while parent.is_local and not os.path.exists(parent.url):
         new.append(parent)

@@ -117,7 +117,7 @@ def _cosine(network: Network, device: Device) -> float:
 
 def memory(encoders: int, cores: int) -> str:
     needed = max(_DRIVER_BYTES, encoders * _ENCODER_BYTES + cores * _DECODER_BYTES)
-    work = f"{encoders} encoders and {cores} decoders need" if cores else "the driver needs"
+    work = f"encoders ({encoders}) and decoders ({cores}) need" if cores else "the driver needs"
     detail = f"{decimal(usable_memory())}; {work} {decimal(needed)}"
     if usable_memory() < needed:
         raise Unfit(detail, "Give it more memory, or fewer cores")

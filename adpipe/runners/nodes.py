@@ -31,7 +31,7 @@ class Node:
         import ray
 
         gpus = _PROBE_GPUS if self.gpus else 0
-        options = {"num_cpus": 0, "num_gpus": gpus, "max_retries": 0, **_on(self.id)}
+        options = {"num_cpus": 0, "num_gpus": gpus, "max_retries": 0, **on_node(self.id)}
         return ray.remote(max_calls=1)(lambda: work(*arguments)).options(**options).remote()
 
 
@@ -115,11 +115,12 @@ def beside_driver(actor: type) -> Any:
     """Starts an actor that outlives every worker's node."""
     import ray
 
-    here = _on(ray.get_runtime_context().get_node_id())
+    here = on_node(ray.get_runtime_context().get_node_id())
     return ray.remote(actor).options(num_cpus=0, **here).remote()
 
 
-def _on(node_id: str) -> dict[str, Any]:
+def on_node(node_id: str, if_alive: bool = False) -> dict[str, Any]:
+    """Ray's options for that. With `if_alive`, any other serves once it is lost."""
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-    return {"scheduling_strategy": NodeAffinitySchedulingStrategy(node_id, soft=False)}
+    return {"scheduling_strategy": NodeAffinitySchedulingStrategy(node_id, soft=if_alive)}

@@ -4,11 +4,12 @@ import os
 import pickle
 import sys
 import time
+import warnings
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import cache, cached_property, partial
-from itertools import chain
+from itertools import chain, cycle
 from typing import Any
 
 import pyarrow as pa
@@ -18,7 +19,14 @@ from adpipe.privacy import quiet_settings
 from adpipe.runners.cluster import connected, log_file
 from adpipe.runners.crashes import Guarded, Ledger
 from adpipe.runners.machine import card_fault, pass_over_card, require_card
-from adpipe.runners.nodes import Node, awaited, beside_driver, usable_gpu_nodes, working_nodes
+from adpipe.runners.nodes import (
+    Node,
+    awaited,
+    beside_driver,
+    on_node,
+    usable_gpu_nodes,
+    working_nodes,
+)
 from adpipe.runtimes.network import Device
 from adpipe.settings import Settings
 from adpipe.stages.decode import DecoderPool, fetched_ahead
@@ -82,9 +90,10 @@ def _until_resized(
 
     nodes, looked = working_nodes(), time.monotonic()
     left = {job.entry.video_id: job for job in jobs}
-    blocks = _pipeline(settings, jobs, nodes, kind, ledger).iter_batches(
-        batch_size=None, batch_format="pyarrow", prefetch_batches=0
-    )
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "`ray_remote_args_fn`")  # Ray 2.64 is to drop it
+        pipeline = _pipeline(settings, jobs, nodes, kind, ledger)
+    blocks = pipeline.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0)
     with closing(iter(blocks)) as running:
         for block in running:
             for record in _raise_errors(_unpack(block)):
@@ -101,11 +110,11 @@ def _until_resized(
     return []
 
 
-def cpu_encoders(cores: list[int], with_speech: bool) -> tuple[int, int]:
-    """How many these nodes get, and the threads of each."""
+def cpu_encoders(cores: list[int], with_speech: bool) -> tuple[list[int], int]:
+    """How many each of these nodes gets, and the threads of each."""
     # Speech and text have steps that use one core, so a node needs two encoders to stay busy.
     threads = min([_MOST_THREADS, *(max(1, n // (1 + with_speech)) for n in cores if n)])
-    return sum(round(count / threads) for count in cores), threads
+    return [round(count / threads) for count in cores], threads
 
 
 def _pipeline(
@@ -127,9 +136,14 @@ def _pipeline(
         placement: dict[str, Any] = {"num_gpus": 1, "batch_size": _GPU_PARCELS_A_BATCH}
     else:
         names = keys_of(settings).feature_names(settings.models)
-        actors, threads = cpu_encoders(cores, "transcript" in names)
-        size = {"size": max(1, min(actors, len(jobs)))}
-        placement = {"batch_size": None}
+        counts, threads = cpu_encoders(cores, "transcript" in names)
+        size = {"size": max(1, min(sum(counts), len(jobs)))}
+        # Encoders reserve so little that Ray may put them all on the node that has just joined.
+        seats = sorted(
+            (n, node.id) for node, count in zip(nodes, counts, strict=True) for n in range(count)
+        )
+        places = cycle(on_node(node_id, if_alive=True) for _, node_id in seats)
+        placement = {"batch_size": None, "ray_remote_args_fn": lambda: next(places, {})}
 
     all_cores = max(1, sum(cores))
     tasks = [_pack([task]) for task in _tasks(with_threads(jobs, all_cores), all_cores)]

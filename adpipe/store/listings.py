@@ -4,7 +4,7 @@ import errno
 import os
 import stat
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import IO, Any, NamedTuple, TypeVar
 
 import tenacity
@@ -18,6 +18,7 @@ ANSWERS = (FileNotFoundError, FileExistsError)  # not faults
 OUTAGE_PATIENCE_S = 75.0
 # Wrong credentials look like a passing 403, so refusals get less patience than outages.
 REFUSAL_PATIENCE_S = 12.0
+_is_patient = True
 
 ARCHIVED = "archived in Glacier or Deep Archive; it is read once it has been restored"
 _COLD_CLASSES = ("GLACIER", "DEEP_ARCHIVE")
@@ -63,13 +64,24 @@ def retried(call: Callable[..., T], *arguments: Any, **keywords: Any) -> T:
     return retrying(call, *arguments, **keywords)
 
 
+@contextmanager
+def without_patience() -> Iterator[None]:
+    """In every thread. The S3 client's own few retries remain."""
+    global _is_patient
+    _is_patient = False
+    try:
+        yield
+    finally:
+        _is_patient = True
+
+
 def _may_pass(error: BaseException) -> bool:
     from botocore.exceptions import NoCredentialsError, ParamValidationError
 
     final = (*ANSWERS, NoCredentialsError, ParamValidationError)
     disk_full = getattr(error, "errno", None) == errno.ENOSPC
     is_final = isinstance(error, final) or disk_full or says_archived(error)
-    return isinstance(error, remote_faults()) and not is_final
+    return _is_patient and isinstance(error, remote_faults()) and not is_final
 
 
 def says_archived(error: BaseException) -> bool:

@@ -11,7 +11,8 @@ import torch
 
 from adpipe.pipelines import check, check_machine
 from adpipe.store.location import Location
-from tests import catalogs
+from tests import catalogs, servers
+from tests.faults.delay import Delay
 
 OWN = ["versions", "device", "weights", "memory", "disk"]
 
@@ -72,6 +73,20 @@ def test_a_bucket_must_honour_conditions(checked, s3, catalog, monkeypatch):
     monkeypatch.setattr(Location, "create", lambda file, data: file.write(data) or True)
     assert "If-None-Match" in checked("--store", f"{s3}/store", failing=["store"])["store"]
     assert Location.of(f"{s3}/store").files() == []
+
+
+def test_a_wrong_key_is_not_waited_out(checked, s3, s3_server, monkeypatch):
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
+    with Delay(s3_server.port, 0) as proxy:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", proxy.endpoint)
+        servers.forget_filesystems()
+        assert "AWS_*" in checked("--store", f"{s3}/store", failing=["store"])["store"]
+    assert 0 < proxy.requests.total() <= 4
+
+
+def test_tables_cannot_be_a_file(checked, catalog):
+    lines = checked("--out", catalog / "clip-0.mp4", failing=["tables", "store"])
+    assert lines["tables"].endswith("is a file. Give a folder")
 
 
 def test_a_node_must_match_the_driver_and_see_its_paths(tmp_path):

@@ -1,10 +1,13 @@
 """Encoders that die, and pools that follow the cluster, with stand-ins for Ray."""
 
 import copy
+import inspect
 from contextlib import suppress
 from types import SimpleNamespace
+from unittest.mock import MagicMock
 
 import pytest
+import ray.data
 
 from adpipe.errors import AdpipeError
 from adpipe.inputs.entries import Entry
@@ -114,3 +117,15 @@ def test_a_pool_is_made_again_when_the_cluster_has_changed(before, after, left, 
         assert len((yield from ray_data._until_resized(Settings(), jobs, "cpu", None))) == left
 
     assert len(list(run())) == len(jobs) - left
+
+
+def test_each_node_is_given_its_share_of_the_encoders(monkeypatch):
+    dataset = MagicMock()
+    dataset.map_batches.return_value = dataset
+    monkeypatch.setattr("ray.data.from_arrow", lambda tasks: dataset)
+    nodes = [Node(digit * 56, "", cpus, 0, "") for digit, cpus in (("1", 12), ("2", 4), ("3", 8))]
+    ray_data._pipeline(Settings(), [Job(Entry(str(n), "")) for n in range(9)], nodes, "cpu", None)
+    asked = dataset.map_batches.call_args.kwargs
+    assert "ray_remote_args_fn" in inspect.signature(ray.data.Dataset.map_batches).parameters
+    places = [asked["ray_remote_args_fn"]() for _ in range(asked["compute"].max_size)]
+    assert "".join(place["scheduling_strategy"].node_id[0] for place in places) == "123131"
