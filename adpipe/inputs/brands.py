@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from itertools import compress
 
 from adpipe.errors import InputError
+from adpipe.inputs.list_cells import names_in
 from adpipe.inputs.sheets import Layout, filled, heading, open_sheet
 from adpipe.inputs.text_files import listed_names
 from adpipe.store.location import Location
@@ -27,7 +28,7 @@ def read_brands(location: Location) -> dict[str, list[str]]:
             if not names:
                 raise ValueError("names no brand")
             others = [*compress(cells, aliased), *sheet.overflow(cells)]
-            names += filled(re.split("[|;,\t\n｜；，、]", "|".join(others)))
+            names += filled(names_in("|".join(others)))
             rows.append([" ".join(name.split()) for name in names])
     if not rows:
         raise InputError(f"{location}: has no brands; write one on each line")

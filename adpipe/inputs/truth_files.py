@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -10,13 +10,13 @@ from itertools import islice
 from adpipe.errors import InputError
 from adpipe.inputs import sponsorblock
 from adpipe.inputs.joined_files import Part, agreed, claims_of, parts_of
+from adpipe.inputs.list_cells import NO_VALUE, names_in
 from adpipe.inputs.matching import match_truth, other_spellings
 from adpipe.inputs.sheets import Layout, Sheet, filled, open_sheet
 from adpipe.inputs.sponsorblock import LEAST_VOTES
 from adpipe.inputs.text_files import file_form, parse_json, read_text, video_name
 from adpipe.inputs.times import parse_span
 from adpipe.inputs.video_truth import (
-    NO_VALUE,
     SPAN_COLUMNS,
     Collector,
     Spellings,
@@ -35,8 +35,6 @@ _OF_ADS = {"category": "category", "brand": "brand advertiser", "code": "code", 
 _PLAIN = Layout(SPAN_COLUMNS | _OWN | _OF_ADS, required=("video", "start", "end"))
 _LAYOUTS = (sponsorblock.DUMP, sponsorblock.EXTRACT, _PLAIN)
 _SHAPE = '{"x.mp4": {"annotations": [{"segment": [0.0, 4.2], "labels": ["indoor"]}]}}'
-_BARS, _COMMAS = "|｜\n", ",;，；、"
-_QUOTED_TAG = re.compile(rf'(?<![^{_BARS}{_COMMAS}]) *"((?:[^"]|"")+)" *(?![^{_BARS}{_COMMAS}])')
 _log = logging.getLogger(__name__)
 
 
@@ -185,7 +183,7 @@ def _read_plain(sheet: Sheet, task: str, collector: Collector, as_ads: bool) -> 
     as_ads = as_ads and not sheet.columns.keys().isdisjoint(_OF_ADS)
     for name, span, cells in timed_rows(sheet, task):
         given = "|".join(filled([sheet.cell(cells, "tags"), *sheet.overflow(cells)]))
-        tags = () if given.lower() in NO_VALUE else _tags_in(given, collector)
+        tags = () if given.lower() in NO_VALUE else names_in(given, collector.knows)
         collector.add(name, span, filled(tags), sheet.line)
         if span and (as_ads or "category" in sheet.columns):
             category, *named = (sheet.cell(cells, column) for column in _OF_ADS)
@@ -195,16 +193,6 @@ def _read_plain(sheet: Sheet, task: str, collector: Collector, as_ads: bool) -> 
     if as_ads or "category" in sheet.columns:
         collector.expect_categories(surely=as_ads)
     return collector.finish()
-
-
-def _tags_in(cell: str, collector: Collector) -> Iterator[str]:
-    """A tag in quotes may hold any separator, and one of the vocabulary a comma without them."""
-    for number, piece in enumerate(_QUOTED_TAG.split(cell)):
-        if number % 2:
-            yield piece.replace('""', '"')
-            continue
-        for part in re.split(f"[{_BARS}]", piece):
-            yield from [part] if collector.knows(part) else re.split(f"[{_COMMAS}]", part)
 
 
 def _read_tencent(location: Location, collector: Collector) -> Truth:

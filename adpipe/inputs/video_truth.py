@@ -10,6 +10,7 @@ from os import PathLike
 from typing import Any
 
 from adpipe.errors import InputError
+from adpipe.inputs.list_cells import NO_VALUE
 from adpipe.inputs.sheets import Sheet
 from adpipe.inputs.text_files import quoted, suggestion, video_name
 from adpipe.inputs.times import parse_span
@@ -23,7 +24,6 @@ SPAN_COLUMNS = {
     "start": "start starts starttime startsec startseconds begin from 开始",
     "end": "end ends endtime endsec endseconds stop to 结束",
 }
-NO_VALUE = frozenset({"", "-", "–", "—", "n/a", "na", "#n/a", "none", "null", "nan"})
 BREAK_GAP_S = 5.0  # ads that are closer than this are back to back
 _CATEGORIES = {"sponsor": "sponsor", "selfpromo": "selfpromo", "selfpromotion": "selfpromo"}
 _OTHER_UNIT = re.compile(r"\b(ms|milliseconds?|frames?|min|minutes)\b", re.IGNORECASE)

@@ -8,6 +8,7 @@ from itertools import chain
 from typing import Any
 
 from adpipe.errors import InputError
+from adpipe.inputs.list_cells import cell_of
 from adpipe.inputs.text_files import read_parquet
 from adpipe.store.location import Location
 
@@ -57,7 +58,7 @@ def _line(values: Iterable[object]) -> str:
 
 def _as_text(value: object) -> str:
     if isinstance(value, list):
-        return "|".join(map(_as_text, value))
+        return cell_of(map(_as_text, value))
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     return "" if value is None else str(value)

@@ -198,6 +198,14 @@ def test_several_sheets(saved):
         ids(saved("m.xlsx", workbook()))
 
 
+def test_a_parquet_list_keeps_its_names_whole(tmp_path):
+    names, file = ["Acme, Inc.", "a|b", "c"], tmp_path / "t.parquet"
+    row = {"video": "a", "start": 0, "end": 1, "tags": names, "brand": "Acme", "aliases": names}
+    pq.write_table(pa.Table.from_pylist([row]), file)
+    assert read_truth(Location.of(file), "scenes").videos["a"].scenes == ((0, 1, tuple(names)),)
+    assert read_brands(Location.of(file)) == {"Acme": names}
+
+
 def test_a_long_parquet_cell(tmp_path):
     pq.write_table(pa.table({"path": ["a.mp4"], "text": ["x\n" * 99_999]}), tmp_path / "m.parquet")
     [entry] = list_catalog(Location.of(tmp_path / "m.parquet")).entries

@@ -9,9 +9,10 @@ import av
 import opentimelineio as otio
 import pytest
 
+from adpipe.inputs.truth_files import read_truth
 from adpipe.outputs.exports import FORMATS
 from adpipe.store.location import Location
-from tests.outputs.tables import AD, CLEAN, MARKUP, TALK, write_tables
+from tests.outputs.tables import AD, CLEAN, MARKUP, TALK, Labelled, write_tables
 
 AD_STEM = AD.removesuffix(".mp4")
 AD_CHAPTERS = [
@@ -67,6 +68,16 @@ def test_csv_holds_what_is_selected_and_no_formula(export):
         cells = {cell for row in csv.reader(file) for cell in row}
     assert {f"'{CLEAN}", f"'{MARKUP}"} <= cells
     assert not any(cell.startswith(tuple("=+-@")) for cell in cells)
+
+
+def test_any_tag_comes_back_whole_from_csv(run_json, tmp_path):
+    tags = ["salt, pepper", "rock|roll", "a; b", '"Hot", cold', "红，白", "=1", "None"]
+    scenes = [(n, n + 1, 0.9, {tag: 0.9}) for n, tag in enumerate(tags)]
+    scenes.append((7, 12, 0.9, dict.fromkeys(tags, 0.9)))
+    tables = write_tables(tmp_path / "tables", tmp_path, [Labelled("a.mp4", scenes=scenes)])
+    run_json("export", "csv", tables, "--out", tmp_path / "a.csv")
+    truth = read_truth(Location.of(tmp_path / "a.csv"), "scenes").videos["a.mp4"]
+    assert [scene.tags for scene in truth.scenes] == [tuple(scene[3]) for scene in scenes]
 
 
 def test_sponsorblock_json(export):

@@ -5,6 +5,7 @@ import io
 import json
 from collections.abc import Iterable, Iterator, Sequence
 
+from adpipe.inputs.list_cells import cell_of
 from adpipe.outputs.exports.writing import CatalogFormat
 from adpipe.outputs.videos import Video
 
@@ -20,7 +21,7 @@ def _spreadsheet(videos: Iterable[Video]) -> Iterator[str]:
     for video in videos:
         found = [
             *(
-                ("scene", s.start_s, s.end_s, s.score, "|".join(s.tags), "", "")
+                ("scene", s.start_s, s.end_s, s.score, cell_of(s.tags), "", "")
                 for s in video.scenes
             ),
             *(

@@ -1,8 +1,8 @@
 // Which text is which tag, as adpipe reads it.
 "use strict";
 
-const TAG_SEPARATORS = /[|｜\n,;，；、]/;
-const QUOTED_TAG = /(?<![^|｜\n,;，；、]) *"((?:[^"]|"")+)" *(?![^|｜\n,;，；、])/;
+const TAG_SEPARATORS = /[|｜\t\n,;，；、]/;
+const QUOTED_TAG = /(?<![^|｜\t\n,;，；、]) *"((?:[^"]|"")+)" *(?![^|｜\t\n,;，；、])/;
 const NO_VALUE = /^([-–—]|#?n\/a|na|none|null|nan)$/i;
 
 const tagKey = (tag) =>
