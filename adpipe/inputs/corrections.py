@@ -27,14 +27,14 @@ def read_corrections(
     for piece in pieces:
         if not (piece.plain or piece.is_json):
             raise InputError(f"{piece}: corrections need the header video,start,end, and no votes")
-    spellings, reviews = Spellings(tags, is_closed=False), []
+    spellings, claims = Spellings(tags, is_closed=False), []
     for task in sorted({task for piece in pieces for task in piece.tasks}):
         own = (piece for piece in pieces if task in piece.tasks)
         truths = (
             (str(piece), piece.read(task, spellings, video_ids, as_ads=True)) for piece in own
         )
-        claims = _by_version(claims_of(truths, video_ids))
-        reviews += [Review(task, name, c.where, c.video) for name, c in agreed(claims, task)]
+        claims += [(task, *one) for one in _by_version(claims_of(truths, video_ids))]
+    reviews = [Review(task, name, c.where, c.video) for task, name, c in agreed(claims)]
     for review in reviews:
         _require_apart(review)
     return reviews

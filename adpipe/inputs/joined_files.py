@@ -76,10 +76,10 @@ def claims_of(
     return claims
 
 
-def agreed(claims: Iterable[tuple[str, Sequence[Claim]]], task: str) -> Iterator[tuple[str, Claim]]:
-    """Each video's claims as one. At its end it raises InputError, if some disagree."""
+def agreed(claims: Iterable[tuple[str, str, Sequence[Claim]]]) -> Iterator[tuple[str, str, Claim]]:
+    """The claims about each task and video as one. At its end it raises InputError on conflicts."""
     conflicts = []
-    for name, (first, *others) in claims:
+    for task, name, (first, *others) in claims:
         for other in others:
             video = _together(first, other, task)
             if video is None:
@@ -87,11 +87,12 @@ def agreed(claims: Iterable[tuple[str, Sequence[Claim]]], task: str) -> Iterator
                 conflicts.append(f"{sides} disagree about the {task} of {name}")
                 break
             first = first._replace(video=video)
-        yield name, first
+        yield task, name, first
     if conflicts:
         more = len(conflicts) - _SHOWN_CONFLICTS
         lines = [*conflicts[:_SHOWN_CONFLICTS], *[f"and {more} more"] * (more > 0)]
-        raise InputError("\n".join(lines) + "; keep each video in one of them")
+        advice = "Keep each video in one of them, or choose between them with the report's Import"
+        raise InputError("\n".join([*lines, advice]))
 
 
 def _together(first: Claim, second: Claim, task: str) -> VideoTruth | None:

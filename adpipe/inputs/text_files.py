@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -135,4 +136,6 @@ def _read_start(location: Location, size: int) -> bytes:
 
 def _require_file(location: Location) -> None:
     if location.stat() is None:
-        raise InputError(f"{location}: no such file")
+        is_there = location.is_local and os.path.exists(location.url)
+        cause = "is a folder or a pipe; give a file" if is_there else "no such file"
+        raise InputError(f"{location}: {cause}")

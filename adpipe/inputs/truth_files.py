@@ -56,17 +56,16 @@ def read_truth(
     at_hand, spellings = video_ids or wanted, Spellings(vocabulary)
     pieces = [piece for file in TruthFiles.of(files) for piece in pieces_of(file)]
     if len(pieces) > 1 and (own := [piece for piece in pieces if task in piece.tasks]):
-        for piece in (piece for piece in pieces if task not in piece.tasks):
-            _log.warning("%s holds no %s, and is left out", piece, task)
+        for file in sorted({str(p.location) for p in pieces} - {str(p.location) for p in own}):
+            _log.warning("%s holds no %s, and is left out", file, task)
         pieces = own
     truth, *others = truths = [piece.read(task, spellings, at_hand, min_votes) for piece in pieces]
     if others:
-        claims = agreed(
-            claims_of(zip(map(str, pieces), truths, strict=True), set(at_hand or ())).items(), task
-        )
+        by_name = claims_of(zip(map(str, pieces), truths, strict=True), set(at_hand or ()))
+        claims = agreed((task, *one) for one in by_name.items())
         truth = Truth(
             files,
-            {name: claim.video for name, claim in claims},
+            {name: claim.video for _, name, claim in claims},
             list(spellings.tags.values()),
             is_dump=all(one.is_dump for one in truths),
             licence=max(one.licence for one in truths),
@@ -164,7 +163,7 @@ def _plain_tasks(sheet: Sheet) -> list[str]:
 
 
 def _tiles(sheet: Sheet, rows: list[list[str]]) -> bool:
-    """Scenes with no tag at all. The report's sponsor spans, under the same header, never touch."""
+    """Scenes with no tag at all. Sponsor spans never touch."""
     ends_s: dict[str, float] = {}
     for row in rows:
         video, *times = (sheet.cell(row, column) for column in SPAN_COLUMNS)
@@ -175,8 +174,11 @@ def _tiles(sheet: Sheet, rows: list[list[str]]) -> bool:
         if span.start_s != ends_s.get(video, 0):
             return False
         ends_s[video] = span.end_s
-    is_parted = len(rows) > len(ends_s) or "scenes" in sheet.location.name.lower()
-    return is_parted and sheet.columns.keys().isdisjoint(_OF_ADS)
+    # 0.1.0's two downloads had one header, and only their names differed.
+    is_named = {"tags", "content_hash"} <= {
+        *sheet.columns
+    } or "scenes" in sheet.location.name.lower()
+    return (is_named or len(rows) > len(ends_s)) and sheet.columns.keys().isdisjoint(_OF_ADS)
 
 
 def _read_plain(sheet: Sheet, task: str, collector: Collector, as_ads: bool) -> Truth:

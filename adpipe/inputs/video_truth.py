@@ -125,7 +125,7 @@ class Collector:
         if not name:
             raise ValueError("names no video")
         video = self._named(name)
-        spelled = [self._spelled(tag) for tag in tags] if self._task == "scenes" else []
+        spelled = [self._spelled(_spaced(tag)) for tag in tags] if self._task == "scenes" else []
         if span is None:
             video.tags += spelled
         elif span.end_s == span.start_s:
@@ -136,8 +136,7 @@ class Collector:
 
     def add_ad(self, name: str, span: Span, named: Sequence[str], place: int) -> None:
         """After `add`. `named` are the row's category, brand, code and address."""
-        # A pasted name may have a no-break space, and must not become another brand.
-        category, *rest = ("" if c.lower() in NO_VALUE else " ".join(c.split()) for c in named)
+        category, *rest = ("" if c.lower() in NO_VALUE else _spaced(c) for c in named)
         category = _CATEGORIES.get(folded(category).replace(" ", ""), category)
         self._named(name).ads.setdefault(Ad(*span, category, *rest), place)
         self._has_categories |= category in CATEGORIES
@@ -197,6 +196,11 @@ class Collector:
                 )
         scenes = tuple(Scene(*span, tuple(dict.fromkeys(video.spans[span]))) for span in spans)
         return VideoTruth(scenes, (), tuple(dict.fromkeys(video.tags)))
+
+
+def _spaced(name: str) -> str:
+    """A pasted name may have a no-break space, and must not become another brand or tag."""
+    return " ".join(name.split())
 
 
 def timed_rows(sheet: Sheet, task: str) -> Iterator[tuple[str, Span | None, list[str]]]:

@@ -46,6 +46,24 @@ def test_a_disagreement_names_both_sides(saved, task, one, other):
         read_truth(saved("all.csv", one + other), task, video_ids=["a.mp4"])
 
 
+def test_disagreements_about_both_tasks_are_named_at_once(saved):
+    texts = (f"{SCENES}a,0,4,{name}\n{ADS}a,1,4,sponsor,{name}\n" for name in "xy")
+    with pytest.raises(InputError, match=r"the scenes of a\n.* the sponsors of a\n"):
+        read_corrections(TruthFiles.of(saved("all.csv", "".join(texts))), ["a"])
+
+
+def test_only_a_whole_file_is_said_to_be_left_out(saved, caplog):
+    ads = ADS + "a,1,4,sponsor,Acme\n"
+    files = [saved("both.csv", f"{SCENES}a,0,4,dog\n{ads}"), saved("ads.csv", ads + ads)]
+    read_truth(TruthFiles.of(files), "scenes")
+    assert caplog.messages == [f"{files[1]} holds no scenes, and is left out"]
+
+
+def test_a_folder_is_not_called_missing(tmp_path):
+    with pytest.raises(InputError, match="is a folder"):
+        read_corrections(TruthFiles.of(tmp_path), [])
+
+
 def test_a_video_may_go_on_below_a_repeated_header(saved):
     file = saved("a.csv", f"{SCENES}a,0,4,dog\n{SCENES}{SCENES}a,4,6,DOG\n{SCENES}a,x,7,cat\n")
     with pytest.raises(InputError, match="line 7: 'x' is not a number"):
@@ -58,6 +76,7 @@ def test_a_video_may_go_on_below_a_repeated_header(saved):
 def test_downloads_with_no_tag_are_told_apart(saved):
     scenes = [
         saved("scenes-truth.csv", SCENES + "a,0,4,"),
+        saved("renamed.csv", "video,start,end,tags,content_hash\na,0,4,,1f"),
         saved("x", "id,start,end\na,0.0,4\na,4,5"),
     ]
     sponsors = [saved("sponsors-truth.csv", SCENES + "a,0,4,"), saved("scenes", SCENES + "a,1,4,")]
@@ -88,7 +107,7 @@ def test_names_with_other_contents_are_other_videos(saved):
     assert read_truth(file, "sponsors", video_ids=["x/a.mp4"]).unmatched == ("a.mp4",)
 
 
-def test_a_pasted_brand_has_plain_spaces(saved):
-    file = saved("t.csv", f"{ADS}a.mp4,1,2,sponsor,Acme\u00a0Bikes\n")
-    [review] = read_corrections(TruthFiles.of(file), ["a.mp4"])
-    assert review.truth.promotions[0].brand == "Acme Bikes"
+def test_a_pasted_name_has_plain_spaces(saved):
+    file = saved("t.csv", f"{ADS}a.mp4,1,2,sponsor,Acme\u00a0Bikes\n{SCENES}a,0,1,red\u00a0car")
+    scenes, ads = (review.truth for review in read_corrections(TruthFiles.of(file), ["a.mp4"]))
+    assert (ads.promotions[0].brand, scenes.scenes[0].tags) == ("Acme Bikes", ("red car",))
