@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from adpipe.inputs.truth_files import read_truth
+from adpipe.store.formats import digest
+from adpipe.store.location import Location
 from adpipe.tasks.sponsors.rows import Promotion, Sponsor
 from tests.outputs.tables import Labelled, write_tables
 from tests.outputs.test_serve import ID, ask
@@ -54,6 +57,8 @@ def test_the_export_is_truth_that_the_tables_match(tables, run_json, tmp_path):
     file = tmp_path / "ads.csv"
     run_json("export", "promotions", tables, "--out", file)
     assert ""","'=Acme","","TEN","acme.com",""" in file.read_text("utf-8-sig")
+    truth = read_truth(Location.of(file), "sponsors").videos
+    assert [truth[name].content_hash for name in (SHOW, CLEAN)] == [digest(SHOW), digest(CLEAN)]
     for predictions in (tables, file):
         scores = run_json("evaluate", "promotions", "--truth", file, "--pred", predictions)
         assert scores["span_f1"] == {"sponsor": 1, "selfpromo": 1}

@@ -51,14 +51,14 @@ SPREADSHEET = CatalogFormat(("segments", "tags", "sponsors"), _spreadsheet)
 
 
 def _promotions(videos: Iterable[Video]) -> Iterator[str]:
-    """CSV with a row an ad. Once corrected, it is truth for `train` and `evaluate`."""
-    yield _BYTE_ORDER_MARK + _lines([("video", "start", "end", *_AD_COLUMNS)])
+    """CSV with a row an ad. Once corrected, it is truth, or corrections for `label`."""
+    yield _BYTE_ORDER_MARK + _lines([("video", "start", "end", *_AD_COLUMNS, "content_hash")])
     for video in (video for video in videos if video.sponsor_evidence):
         ads = [
             [getattr(ad, n) for n in ("start_s", "end_s", *_AD_COLUMNS)] for ad in video.promotions
         ]
         rows = ads or [[None] * (2 + len(_AD_COLUMNS))]  # no times: the video has none
-        yield _lines([_cell(value) for value in (video.video_id, *row)] for row in rows)
+        yield _lines([*map(_cell, (video.video_id, *row, video.content_hash))] for row in rows)
 
 
 PROMOTIONS = CatalogFormat(("promotions",), _promotions)
