@@ -81,6 +81,35 @@ def test_an_import_shows_conflicts_and_what_it_leaves_out(page, report, tmp_path
     ]
 
 
+def test_files_that_spreadsheets_saved_may_be_joined(page, report, tmp_path):
+    names = ["video", "start", "end", "category", "brand", "code", "url", "content_hash"]
+    same = [AD, "2", "5", "", "Big\u00a0Co ", "n/a", "https://big.co", digest(AD)]
+    texts = [
+        f"sep=;\r\n{';'.join(names)}\r\n{';'.join(same)}",  # with no last line end
+        f'{HEADER}"{AD}",2,5,sponsor,Big Co,,,big.co,{digest(AD)}\n',
+        f"\ufeff{HEADER}{TALK},1,2,Self-promotion,,,,,\n{HEADER}{TALK},,,,,,,,\n",
+    ]
+    (file := tmp_path / "all.csv").write_bytes("".join(texts).encode())
+    open_video(page, report, AD)
+    dialog = import_files(page, file)
+    expect(dialog).to_contain_text("1 review added")
+    sides = ["all.csv (from line 5)", "all.csv (from line 7)"]
+    expect(dialog.locator(".version b")).to_have_text(sides)
+    expect(dialog.locator(".notice")).to_have_count(0)
+    expect_of(page, "Brand of ad 1").to_have_value("Big Co")
+
+    page.keyboard.press("Escape")
+    file.write_text(f"{CLEAN},1,2,sponsor,,,,,\n{HEADER}")
+    expect(import_files(page, file)).to_contain_text("no row above its data names video")
+
+
+def test_a_reviewed_video_shows_no_certainty(page, report):
+    open_video(page, report, TALK)
+    expect(page.locator(".title")).to_contain_text("% sure")
+    page.get_by_label("Mark as right: ads").click()
+    expect(page.locator(".title")).not_to_contain_text("% sure")
+
+
 def test_two_tabs_keep_each_others_work(page, report):
     other = page.context.new_page()
     for tab in (page, other):

@@ -11,9 +11,13 @@ function bare(task, spans) {
   return spans?.map(({ start, end, tags, category, brand, code, url }) =>
     task === "scenes"
       ? { start, end, tags }
-      : { start, end, category, brand: brand ?? "", code: code ?? "", url: url ?? "" },
+      : { start, end, category, brand: nameIn(brand), code: nameIn(code), url: addressIn(url) },
   );
 }
+
+/** As `adpipe label` reads them, so that a review is the same once it is in the tables. */
+const nameIn = (text) => spaced(text ?? "").replace(NO_VALUE, "");
+const addressIn = (text) => nameIn(text).replace(/^\w+:\/\//, "");
 
 function signature(task, spans) {
   const ordered = bare(task, spans)?.map((span) => ({ ...span, tags: span.tags?.toSorted() }));

@@ -51,7 +51,8 @@ async function importFiles(files) {
   for (const file of files) {
     try {
       const text = new TextDecoder("utf-8", { fatal: true }).decode(await file.arrayBuffer());
-      for (const { task, id, hash, spans } of readTruthFile(text)) {
+      for (const { task, id, hash, spans, line } of readTruthFile(text)) {
+        const source = line ? `${file.name} (from line ${line})` : file.name;
         const entry = catalog.byId.get(id);
         const isStale = hash && hash !== entry?.content_hash;
         const fault = !entry
@@ -59,8 +60,8 @@ async function importFiles(files) {
           : isStale
             ? "the video's file has changed since"
             : faultOf(task, spans, entry);
-        if (fault) leftOut.push(`${file.name}, ${id}: ${fault}`);
-        else offers.push(offerOf(file.name, entry, task, spans));
+        if (fault) leftOut.push(`${source}, ${id}: ${fault}`);
+        else offers.push(offerOf(source, entry, task, spans));
       }
     } catch (error) {
       const cause = error instanceof TypeError ? "it is not CSV in UTF-8" : error.message;

@@ -29,9 +29,7 @@ function adRow(review, index, seek, goToClip) {
   const [ad, name] = [review.spans("sponsors")[index], `ad ${index + 1}`];
   const edit = (change, ...details) => review.edit("sponsors", change, index, ...details);
   const text = (key, label, attributes) => {
-    const commit = (typed) => {
-      edit(changeSpan, { [key]: key === "url" ? typed.replace(/^\w+:\/\//, "") : typed });
-    };
+    const commit = (typed) => void edit(changeSpan, { [key]: typed });
     return field(key, `${label} of ${name}`, ad[key], commit, attributes);
   };
   const edge = (key, label) =>

@@ -5,6 +5,8 @@ const TAG_SEPARATORS = /[|｜\t\n,;，；、]/;
 const QUOTED_TAG = /(?<![^|｜\t\n,;，；、]) *"((?:[^"]|"")+)" *(?![^|｜\t\n,;，；、])/;
 const NO_VALUE = /^([-–—]|#?n\/a|na|none|null|nan)$/i;
 
+const spaced = (text) => text.replace(/\s+/g, " ").trim();
+
 const tagKey = (tag) =>
   tag
     .normalize("NFKC")
@@ -30,7 +32,7 @@ function tagsInCell(cell) {
   const inPiece = (text, n) =>
     n % 2 ? text.replaceAll('""', '"') : text.split("|").flatMap(parted);
   const parts = cell.split(QUOTED_TAG).flatMap(inPiece);
-  const tags = parts.filter(tagKey).map((tag) => spellings.get(tagKey(tag)) ?? tag.trim());
+  const tags = parts.filter(tagKey).map((tag) => spellings.get(tagKey(tag)) ?? spaced(tag));
   return [...new Set(tags)];
 }
 

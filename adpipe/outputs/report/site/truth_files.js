@@ -7,6 +7,9 @@ const COLUMNS = {
 };
 const CATEGORIES = { sponsor: "Paid ad", selfpromo: "Self-promotion" };
 const ROUNDING_S = 0.011;
+// Where `cat` puts it if the file before has no last line end. A download's rows end in a hash.
+const HEADER_AFTER_A_ROW = /(?<=[\da-f]{24}"?)(?=video[,;\t]start|"video"[,;\t])/;
+const NO_HEADER = "no row above its data names video, start and end";
 
 /** An apostrophe keeps a spreadsheet from running the cell. adpipe's reader takes it off. */
 function csvCell(text) {
@@ -29,13 +32,13 @@ function truthFile(task) {
 }
 
 /** Each row that is not empty, with its line. A spreadsheet may have saved it with semicolons. */
-function* csvRows(text) {
+function* csvRows(text, line) {
   const separator = text.match(/[,;\t]/)?.[0] ?? ",";
   const cell = new RegExp(
     `(?:"([^"]*(?:""[^"]*)*)"|([^${separator}\\n]*))(${separator}|\\n|$)`,
     "g",
   );
-  let [cells, line] = [[], 1];
+  let cells = [];
   for (const [whole, quoted, plain, end] of text.matchAll(cell)) {
     cells.push((quoted?.replaceAll('""', '"') ?? plain).trim().replace(/^'(?=[=+\-@])/, ""));
     if (end !== separator) {
@@ -49,27 +52,37 @@ function* csvRows(text) {
 /** The rows under each header, by column name. Files that were joined have several headers. */
 function csvSheets(text) {
   const sheets = [];
-  for (const { cells, line } of csvRows(text.replaceAll("\ufeff", "").replace(/\r\n?/g, "\n"))) {
-    const names = cells.map((name) => name.toLowerCase());
-    if (["video", "start", "end"].every((name) => names.includes(name)))
-      sheets.push({ names, rows: [] });
-    else if (!sheets.length) break;
-    else sheets.at(-1).rows.push({ ...records([cells], ...sheets.at(-1).names)[0], line });
-  }
-  if (!sheets.length) throw new Error("its first row does not name video, start and end");
-  return sheets;
+  const plain = text.replaceAll("\ufeff", "");
+  plain.split(/\r\n?|\n/).forEach((whole, n) => {
+    for (const line of whole.split(HEADER_AFTER_A_ROW)) {
+      const names = line.toLowerCase().replaceAll('"', "").split(/[,;\t]/).map(spaced);
+      if (["video", "start", "end"].every((name) => names.includes(name)))
+        sheets.push({ names, line: n + 1, text: "" });
+      if (sheets.length) sheets.at(-1).text += `${line}\n`;
+      else if (names.filter(Boolean).length > 1) throw new Error(NO_HEADER); // else it is a title
+    }
+  });
+  if (!sheets.length) throw new Error(NO_HEADER);
+  return sheets.map(({ names, line, text }) => {
+    const [, ...rows] = csvRows(text, line);
+    const named = ({ cells, line }) => ({ ...records([cells], ...names)[0], line });
+    return { names, line, rows: rows.map(named) };
+  });
 }
 
-/** What a downloaded file says: {task, id, hash, spans} for each video. Throws what is wrong. */
+/**
+ * What a downloaded file says: {task, id, hash, spans} for each video, with the `line` of its
+ * header if there are several. Throws what is wrong.
+ */
 function readTruthFile(text) {
-  return csvSheets(text).flatMap(({ names, rows }) => {
+  return csvSheets(text).flatMap(({ names, line, rows }, _, all) => {
     // 0.1.0 gave both tasks the same columns, with no hash.
     const isTagged = names.includes("content_hash") || rows.some(({ tags }) => tags);
     const task = names.includes("tags") && isTagged ? "scenes" : "sponsors";
     const videos = new Map();
     for (const row of rows) {
       const { video: id, content_hash: hash } = row;
-      if (!videos.has(id)) videos.set(id, { task, id, spans: [] });
+      if (!videos.has(id)) videos.set(id, { task, id, spans: [], line: all.length > 1 && line });
       videos.get(id).hash ||= hash;
       if (row.start || row.end) videos.get(id).spans.push(spanOf(task, row));
     }
@@ -85,10 +98,10 @@ function spanOf(task, row) {
   const times = { start: toMs(start), end: toMs(end) };
   if (task === "scenes") return { ...times, tags: tagsInCell(row.tags ?? "") };
   if (row.category === undefined) return times;
-  const category = row.category.toLowerCase();
-  if (!Object.hasOwn(CATEGORIES, category))
+  const category = row.category.toLowerCase().replace(/^self.?promo(tion)?$/, "selfpromo");
+  if (category && !Object.hasOwn(CATEGORIES, category))
     throw new Error(`line ${row.line} has a category that is neither sponsor nor selfpromo`);
-  return { ...row, ...times, category };
+  return { ...row, ...times, category: category || "sponsor" };
 }
 
 /** Why spans that were read cannot stand for a video, if they cannot. */

@@ -37,9 +37,13 @@ class VideoPage {
 
   heading() {
     const { id, length_s: length, size, entry } = this.video;
-    const facts = dotted(length && clock(length), size?.join(" × "), sureness(entry));
+    const facts = note();
+    const draw = () =>
+      fill(facts, dotted(length && clock(length), size?.join(" × "), sureness(entry)));
+    draw();
+    addEventListener("corrected", draw, { signal: this.signal });
     const back = el("a.button", { href: linkTo({ video: "", t: "" }) }, "← Videos");
-    const title = el("div.title", {}, el("h1", {}, id), note(facts));
+    const title = el("div.title", {}, el("h1", {}, id), facts);
     return el("div.video-heading", {}, back, title, this.queue.element);
   }
 
