@@ -6,7 +6,7 @@ no link, changes them. `videos.<task>_review_key` names the one that a video's r
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 import pyarrow.compute as pc
@@ -36,16 +36,18 @@ class Corrections:
     ) -> None:
         """`videos` is the publisher's, and changes as the run goes. `lost` cannot be read."""
         self._tables, self._settings, self._videos = tables, settings, videos
+        self._lost = lost
         self.tasks = [task.name for task in all_tasks() if task.corrector]
         self.faults: list[str] = []
         # Oldest first. A video has one for each content that was reviewed.
         self._kept: dict[Subject, list[Correction]] = defaultdict(list)
         self._given: set[Subject] = set()
+        self._shown: dict[tuple[str, str, str], Rows] = {}  # by subject and content hash
         self._refused: dict[Subject, str] = {}
         try:
             kept = self._saved = load_corrections(tables.corrections_file)
         except (FileNotFoundError, Damaged) as error:
-            kept, self._saved = list(self._from_tables(lost)), []
+            kept, self._saved = list(self._from_tables()), []
             if isinstance(error, Damaged) or self.reviewed():
                 self.faults.append(f"{tables.corrections_file}: damaged or missing")
         for correction in kept:
@@ -72,6 +74,9 @@ class Corrections:
             old = [one for one in old if one.is_rows or one.content_hash not in replaced]
             self._kept[subject] = [one for one in old if one not in new] + new
         self._given, self._is_changed = set(given), True
+        waiting = (one for one, new in given.items() if not all(each.is_rows for each in new))
+        for (task, video_id), rows in self._published(waiting, "selected"):
+            self._shown[task, video_id, self._videos[video_id]["content_hash"]] = rows
 
     def outdated(self) -> list[Subject]:
         """Of this run's tasks: whose rows lack their correction, or hold one that has gone."""
@@ -147,7 +152,8 @@ class Corrections:
         if why := _past(truth, row) or corrector.refusal(truth, predicted):
             self._refused[subject] = f"is dropped: {why}"
             return
-        rows = corrector.reviewed(truth, predicted, row["duration_s"])
+        shown = self._shown.pop((*subject, row["content_hash"]), {})
+        rows = corrector.reviewed(truth, _as_shown(predicted, shown), row["duration_s"])
         marked = {name: [{**one, "reviewed": True} for one in rows[name]] for name in rows}
         made = Correction(*subject, row["content_hash"], correction.key, True, json.dumps(marked))
         others = [one for one in self._kept[subject] if one.content_hash != made.content_hash]
@@ -162,24 +168,36 @@ class Corrections:
             return f"waits for a run that labels the video's {task}"
         return "waits for the next run, since the store has lost the model's rows"
 
-    def _from_tables(self, lost: Collection[Part]) -> Iterator[Correction]:
+    def _from_tables(self) -> Iterator[Correction]:
         """Those that have been applied can be read back."""
+        for (task, video_id), rows in self._published(self.reviewed(), "reviewed"):
+            row = self._videos[video_id]
+            made_for = row["content_hash"], row[f"{task}_review_key"]
+            yield Correction(task, video_id, *made_for, True, json.dumps(rows))
+
+    def _published(self, subjects: Iterable[Subject], flag: str) -> Iterator[tuple[Subject, Rows]]:
+        """Their rows for which the column `flag` is true, unless some cannot be read."""
         by_part = defaultdict(list)
-        for task, video_id in self.reviewed():
+        for task, video_id in (one for one in subjects if one[1] in self._videos):
             by_part[task, shard_of(video_id)].append(video_id)
         for (task, shard), video_ids in by_part.items():
-            if any((name, shard) in lost for name in self._tables.task_tables[task]):
+            names = self._tables.task_tables[task]
+            if any((name, shard) in self._lost for name in names):
                 continue
             found: dict[str, Rows] = {video_id: defaultdict(list) for video_id in video_ids}
-            for name in self._tables.task_tables[task]:
-                for one in (
-                    self._tables.read_shard(name, shard).filter(pc.field("reviewed")).to_pylist()
-                ):
+            wanted = pc.field(flag) & pc.field("video_id").isin(video_ids)
+            for name in (name for name in names if flag in self._tables.schemas[name].names):
+                for one in self._tables.read_shard(name, shard).filter(wanted).to_pylist():
                     found[one.pop("video_id")][name].append(one)
-            for video_id, rows in found.items():
-                row = self._videos[video_id]
-                made_for = row["content_hash"], row[f"{task}_review_key"]
-                yield Correction(task, video_id, *made_for, True, json.dumps(rows))
+            yield from (((task, video_id), rows) for video_id, rows in found.items())
+
+
+def _as_shown(predicted: Rows, selected: Rows) -> Rows:
+    """A person corrects the published answer, which a link may have changed from the model's."""
+    shown = defaultdict(list, predicted)
+    for name, rows in selected.items():
+        shown[name] = rows + [row | {"selected": False} for row in shown[name]]
+    return shown
 
 
 def _key(truth: VideoTruth) -> str:

@@ -82,6 +82,24 @@ def test_an_airing_is_found_and_takes_the_brand_that_a_reviewer_gave(made, table
     assert "ad.mp4" not in {m.video_id for m in adpipe.Tables(tables).search("circles", limit=99)}
 
 
+@pytest.mark.parametrize("is_relabelled", [False, True])
+def test_a_reviewed_airing_keeps_what_the_link_gave_it(tables, saved, run_json, is_relabelled):
+    def correct(text, *flags):
+        run_json("label", "--out", tables, "--corrections", saved("ads.csv", text), *flags)
+        rows = (row for row in read_table(tables, "promotions") if row["selected"])
+        [ad] = (row for row in rows if row["video_id"] == "show.mp4")
+        return ad["reviewed"], ad["brand"], "repeat" in ad["evidence"]
+
+    header = "video,start,end,brand,code,url\n"
+    assert correct(header + "ad.mp4,0,10,Zorvia,,") == (False, "Zorvia", True)
+    flags = ["--brands", saved("brands.txt", "Acme")] * is_relabelled
+    assert correct("video,start,end\nshow.mp4,5,15", *flags) == (True, "Zorvia", True)
+    assert correct(header + "show.mp4,5,15,Other,ZV20,zv.com/go") == (True, "Other", True)
+    for phrase in ("zv20", "zv.com/go"):
+        [first] = adpipe.Tables(tables).search(phrase, limit=1)
+        assert (first.video_id, first.start_s, first.end_s) == ("show.mp4", 5, 15)
+
+
 @pytest.mark.parametrize(
     ("phrase", "start_s"),
     [

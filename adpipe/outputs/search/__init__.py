@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from adpipe.errors import InputError
+from adpipe.metrics.promotions import NAMED
 from adpipe.models.scenes.matching import Queries, chance
 from adpipe.outputs.search.passages import (
     LONGEST_S,
@@ -166,12 +167,14 @@ class Ranker:
 
 
 class _Names:
-    """What the tables name outright, with people's corrections: advertisers, and reviewed tags."""
+    """What the tables name outright, with people's corrections: ads, and reviewed tags."""
 
     def __init__(self, tables: Tables, videos: Mapping[str, Row]) -> None:
         span = ["video_id", "start_s", "end_s"]
-        ads = tables.read("promotions", [*span, "brand", "evidence", "selected"])
-        self._tables = [(ads.filter(pc.field("selected") & pc.field("brand").is_valid()), "brand")]
+        ads = tables.read("promotions", [*span, *NAMED, "evidence", "selected"])
+        self._tables = [
+            (ads.filter(pc.field("selected") & pc.field(name).is_valid()), name) for name in NAMED
+        ]
         for shard in {shard_of(name) for name, row in videos.items() if row["scenes_review_key"]}:
             tags = tables.read_shard("tags", shard, [*span, "tag", "reviewed"])
             self._tables.append((tags.filter(pc.field("reviewed")), "tag"))
