@@ -37,7 +37,8 @@ def read_corrections(
     reviews = [Review(task, name, c.where, c.video) for task, name, c in agreed(claims)]
     for review in reviews:
         _require_apart(review)
-    return reviews
+    # In a sheet of both tasks, a video may have ads alone.
+    return [one for one in reviews if one.task != "scenes" or one.truth.scenes or one.truth.tags]
 
 
 def _by_version(claims: dict[str, list[Claim]]) -> Iterator[tuple[str, list[Claim]]]:

@@ -25,7 +25,7 @@ from adpipe.inputs.video_truth import (
     TruthSource,
     timed_rows,
 )
-from adpipe.metrics.promotions import CATEGORIES
+from adpipe.metrics.promotions import CATEGORIES, NAMED
 from adpipe.metrics.timeline import Span
 from adpipe.store.location import Location
 
@@ -183,6 +183,8 @@ def _tiles(sheet: Sheet, rows: list[list[str]]) -> bool:
 
 def _read_plain(sheet: Sheet, task: str, collector: Collector, as_ads: bool) -> Truth:
     as_ads = as_ads and not sheet.columns.keys().isdisjoint(_OF_ADS)
+    if as_ads and task == "sponsors" and (lacking := [n for n in NAMED if n not in sheet.columns]):
+        _log.warning("%s has no column %s: its ads get none", sheet.location, " or ".join(lacking))
     for name, span, cells in timed_rows(sheet, task):
         given = "|".join(filled([sheet.cell(cells, "tags"), *sheet.overflow(cells)]))
         tags = () if given.lower() in NO_VALUE else names_in(given, collector.knows)
