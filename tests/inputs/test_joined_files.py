@@ -60,7 +60,9 @@ def test_only_a_whole_file_is_said_to_be_left_out(saved, caplog):
 
 
 def test_the_csv_export_as_corrections_says_what_it_lacks(saved, caplog):
-    file = saved("a.csv", "video_id,kind,start_s,end_s,tags,brand\na,scene,0,4,dog,\nb,sponsor,1,2,,A")
+    file = saved(
+        "a.csv", "video_id,kind,start_s,end_s,tags,brand\na,scene,0,4,dog,\nb,sponsor,1,2,,A"
+    )
     reviews = read_corrections(TruthFiles.of(file), ["a", "b"])
     assert [one[:2] for one in reviews] == [("scenes", "a"), ("sponsors", "a"), ("sponsors", "b")]
     assert caplog.messages == [f"{file} has no column code or url: its ads get none"]

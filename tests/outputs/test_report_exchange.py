@@ -103,6 +103,27 @@ def test_files_that_spreadsheets_saved_may_be_joined(page, report, tmp_path):
     expect(import_files(page, file)).to_contain_text("no row above its data names video")
 
 
+def test_a_download_names_the_reviews_that_it_would_replace(page, report, sample, tmp_path):
+    for video_id in (AD, CLEAN):
+        open_video(page, report, video_id)
+        page.get_by_label("Mark as right: scenes").click()
+    facts = {"scenes_review_key": "1f"}
+    newer = replace(sample.videos[0], scenes=[(0.0, 12.0, 1.0, {})], facts=facts)
+    open_report(page, report_of([newer, replace(sample.videos[1], facts=facts)], tmp_path))
+    download(page, "scenes", tmp_path)
+    expect(page.locator("#alert li")).to_have_text([AD])
+    page.locator("#alert").get_by_role("button", name="Close").click()
+    expect(page.locator("#alert")).to_be_hidden()
+
+    download(page, "scenes", tmp_path)
+    page.locator("#alert").get_by_role("link").click()
+    page.get_by_label("Reset scenes").click()
+    page.get_by_role("dialog").get_by_role("button", name="Reset").click()
+    expect(page.locator(".badge")).to_have_text("1")
+    download(page, "scenes", tmp_path)
+    expect(page.locator("#alert")).to_be_hidden()
+
+
 def test_a_reviewed_video_shows_no_certainty(page, report):
     open_video(page, report, TALK)
     expect(page.locator(".title")).to_contain_text("% sure")

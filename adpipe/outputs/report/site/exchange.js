@@ -29,10 +29,30 @@ function downloadButton(task) {
     el("a", { href, download: name }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60e3);
     say(`To put these in the tables, give adpipe label --corrections ${name}`);
+    warnOfReplaced(task, name);
   };
   const attributes = { type: "button", title, "aria-label": title, "data-key": name, onclick };
   const badge = el("b.badge", {}, count(videos));
   return videos && el("button.button", attributes, `↓ ${TASK_NAMES[task]}`, badge);
+}
+
+/** A browser keeps its reviews, so an old one may be about to undo a colleague's newer one. */
+async function warnOfReplaced(task, name) {
+  if (document.getElementById("alert").textContent.startsWith(name)) showAlert();
+  const replaced = [];
+  for (const entry of catalog.entries) {
+    const own = entry.reviewed.includes(task) && corrections.of(entry, task);
+    if (own && signature(task, own) !== signature(task, (await loadVideo(entry))[task]))
+      replaced.push(entry);
+  }
+  if (!replaced.length) return;
+  const item = ({ id }) => el("li", {}, el("a.link", { href: linkTo({ video: id }, {}) }, id));
+  showAlert([
+    `${name} will replace the tables' review of ${counted(replaced.length, "video")}. `,
+    "To keep that review, Reset the video and download again. ",
+    button("Close", () => showAlert(), {}, "link"),
+    growing(el("ol"), replaced, item, 5),
+  ]);
 }
 
 /** 0.1.0 gave a paid span times alone. As in `adpipe label`, it keeps the model's names. */
