@@ -51,7 +51,7 @@ class Corrector(ABC):
 
     @abstractmethod
     def reviewed(self, truth: VideoTruth, predicted: Rows, duration_s: float | None) -> Rows:
-        """The person's rows. It is asked once, and they are kept."""
+        """The person's rows, given those that they were shown. It is asked once."""
 
     @abstractmethod
     def merged(self, reviewed: Rows, predicted: Rows) -> Rows:

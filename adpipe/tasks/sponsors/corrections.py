@@ -62,7 +62,7 @@ class SponsorCorrector(Corrector):
         self, ad: Ad, text: str, found: Sequence[Row], duration_s: float | None
     ) -> Promotion:
         span, length_s = Span(*ad[:2]), ad.end_s - ad.start_s
-        alike = [row for row in found if iou(_span(row), span) >= 0.5]
+        alike = [row for row in found if _is_or_holds(row, span)]
         same = max(alike, key=lambda row: (row["selected"], iou(_span(row), span)), default={})
         is_whole = duration_s and length_s > _WHOLE * duration_s
         is_silent = ad.category == "sponsor" and not (text or same)
@@ -122,6 +122,13 @@ def said_during(lines: Sequence[Row], start_s: float, end_s: float) -> str:
 
 def _span(row: Row) -> Span:
     return Span(row["start_s"], row["end_s"])
+
+
+def _is_or_holds(row: Row, span: Span) -> bool:
+    """A person may part what the model took for one ad."""
+    shared_s = min(row["end_s"], span.end_s) - max(row["start_s"], span.start_s)
+    holds = row["selected"] and 2 * shared_s > span.end_s - span.start_s
+    return holds or iou(_span(row), span) >= 0.5
 
 
 def _is_at(row: Row, span: Ad | Span) -> bool:
