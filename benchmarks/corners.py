@@ -26,7 +26,8 @@ HEADER = ["Input", "Through", "Seconds", "Cores busy", "Largest worker, MB"]
 
 
 def row(what: str, through: str, run: Measured) -> list[object]:
-    return [what, through, f"{run.seconds:.1f}", f"{run.busy:.0%}", run.peak_mb()]
+    peak_mb = max(run.peak_mb(), run.peak_bytes >> 20)
+    return [what, through, f"{run.seconds:.1f}", f"{run.busy:.0%}", peak_mb]
 
 
 def start(data: Path, work: Path) -> None:

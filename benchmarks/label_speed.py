@@ -2,7 +2,7 @@
 
     python -m benchmarks.label_speed DATA [INPUT...] [--release DIR] [--plain] [--work DIR]
 
-Inputs: clip, ads, 1080p, 720p. DIR of `--release` is a checkout. Times are of the whole
+Inputs: clip, ads, 1080p, 720p, hour. DIR of `--release` is a checkout. Times are of the whole
 command, with the weights prepared and the store empty. `--plain` runs plain_label.py on the ads.
 Its Whisper decodes greedily, as adpipe's does.
 """
@@ -85,6 +85,7 @@ INPUTS = {
     "ads": ("Twelve 720p ads", lambda data, work: manifest_of(footage.ads_at_720p(data), work)),
     "1080p": ("A lesson, 5 minutes, 1080p", footage.lesson),
     "720p": ("Television, 8.5 minutes, 720p", footage.television),
+    "hour": ("The same for an hour", lambda *at: footage.looped(footage.television(*at), 7)),
 }
 
 

@@ -27,11 +27,15 @@ T = TypeVar("T")
 class Measured:
     seconds: float
     busy: float  # the share of all cores' time that was not idle
-    cpu_s: float  # of the command, and of the children that it waited for
-    peak_bytes: int  # of the largest of those, unsampled; never under this process's own
+    # Of the command, or the largest child that it waited for. Never under this process's own.
+    peak_bytes: int
     output: str
     # Resident bytes over time, for the command's own process ("driver") and its children by name.
     memory: dict[str, list[int]]
+
+    @property
+    def cpu_s(self) -> float:
+        return self.seconds * self.busy * psutil.cpu_count()
 
     def peak_mb(self, *roles: str) -> int:
         return (
@@ -73,9 +77,9 @@ def measure(
         idle_s = (
             after.idle - before.idle + getattr(after, "iowait", 0) - getattr(before, "iowait", 0)
         )
-        busy, cpu_s = 1 - idle_s / seconds / psutil.cpu_count(), usage.ru_utime + usage.ru_stime
+        busy = 1 - idle_s / seconds / psutil.cpu_count()
         peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        return Measured(seconds, busy, cpu_s, peak_bytes, out.read(), dict(memory))
+        return Measured(seconds, busy, peak_bytes, out.read(), dict(memory))
 
 
 def _sample(driver: psutil.Process, memory: dict[str, list[int]]) -> None:

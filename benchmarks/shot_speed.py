@@ -12,23 +12,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-import av
 import numpy as np
 
 import adpipe
 from adpipe.runners.machine import usable_cores
+from benchmarks.footage import ads_at_720p
 from benchmarks.measure import ADPIPE, hardware, measure, print_table
 
 SAME_CUT_S = 0.015  # under a frame
-
-
-def ads_of_720p(data: Path) -> list[Path]:
-    def height(video: Path) -> int:
-        with av.open(video) as container:
-            return container.streams.video[0].height
-
-    listed = [data / "ads" / line for line in (data / "ads/speed.txt").read_text().split()]
-    return [video for video in listed if height(video) == 720]
 
 
 def their_cuts_s(video: Path, work: Path) -> list[float]:
@@ -62,7 +53,7 @@ def compare(name: str, videos: list[Path], work: Path) -> list[object]:
 
 
 def main(data: Path, files: list[Path]) -> None:
-    ads, rows = ads_of_720p(data), []
+    ads, rows = ads_at_720p(data), []
     for name, videos in [(f"{len(ads)} ads", ads), *((file.name, [file]) for file in files)]:
         with tempfile.TemporaryDirectory() as work:
             rows.append(compare(name, videos, Path(work)))
