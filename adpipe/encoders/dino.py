@@ -45,7 +45,7 @@ def _build() -> "torch.nn.Module":
 def _samples() -> list[tuple[np.ndarray, ...]]:
     from adpipe.encoders.pictures import calibration_pictures
 
-    return calibration_pictures(VIEW.width, VIEW.height)[:32]
+    return calibration_pictures(VIEW.width, VIEW.height)[:1]
 
 
 DINO = Network(
@@ -53,10 +53,8 @@ DINO = Network(
     {"weights": WEIGHTS, "picture": list(VIEW[:2]), "revision": 1},
     _build,
     _samples,
-    transformer=True,
-    # All but the encoder's layers, its attention weights, and the four MLPs with large outliers.
-    keep_float=(r"^(?!.*encoder\.layer).*", r".*scaled_dot.*", r".*layer\.(0|8|9|10)\.mlp.*"),
-    quantize_options={"smooth_quant_alpha": 0.5, "disable_bias_correction": True},
+    per_token=True,
+    turn_all=True,
 )
 
 

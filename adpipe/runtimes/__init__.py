@@ -6,6 +6,8 @@ from adpipe.runtimes.network import Device, Network, Runtime
 from adpipe.runtimes.weights import loading, prepared_for_processor
 from adpipe.store.formats import digest
 
+_REVISION = 2  # of the way that networks are made int8
+
 
 def prepare_network(network: Network, device: Device) -> None:
     if device.kind == "cuda":
@@ -32,6 +34,5 @@ def _int8_folder(network: Network) -> Path:
 
         save_int8(network, folder / "model.xml")
 
-    recipe = network.definition, network.keep_float, network.quantize_options
-    kind = "per-token" if network.per_token else "int8"
-    return prepared_for_processor(f"{kind}--{network.name}-{digest(*recipe)[:12]}", build)
+    recipe = digest(network.definition, network.keep_float, _REVISION)
+    return prepared_for_processor(f"int8--{network.name}-{recipe[:12]}", build)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
@@ -36,9 +36,9 @@ class Network:
     # Scale each token as it comes, not by calibration. It holds a cosine of 0.996 for vision
     # transformers, whose outliers take calibrated int8 down to 0.85.
     per_token: bool = False
+    turn_all: bool = False  # see `quantize_per_token`
     dynamic: bool = False  # only the weights are int8: slower to run, but quick to load
     keep_float: tuple[str, ...] = ()  # patterns of the layers that int8 would harm
-    quantize_options: Mapping[str, Any] = field(default_factory=dict)  # for NNCF, advanced
     any_length: bool = False  # the second axis of every input varies
 
 

@@ -31,7 +31,8 @@ def save_int8(network: Network, path: Path) -> None:
         example = tuple(torch.from_numpy(array) for array in samples[0])
         model = ov.convert_model(network.build().eval(), example_input=example, input=shapes)
         if network.per_token:
-            quantize_per_token(model)
+            quantize_per_token(model, network.turn_all)
+            quicken_gelus(model)
         elif network.dynamic:
             model = nncf.compress_weights(model, mode=nncf.CompressWeightsMode.INT8_SYM)
         else:
@@ -62,6 +63,18 @@ def quantize_per_token(model: ov.Model, turn_all: bool = False) -> None:
             bytes_, scales = quantized[tokens]
             layer.output(0).replace((_int8_product(bytes_, matrix) * scales).output(0))
     model.validate_nodes_and_infer_types()
+
+
+def quicken_gelus(model: ov.Model) -> None:
+    """GELU is ReLU less a bump beside 0, which a polynomial gives within 0.002, and far sooner."""
+    square, linear, constant, reach = np.array([-0.020702, -0.107716, 0.922246, 4.5], np.float32)
+    for gelu in (op for op in model.get_ops() if op.get_type_name() == "Gelu"):
+        given = gelu.input_value(0)
+        size = ops.minimum(ops.absolute(given), reach)
+        tail = ops.add(ops.add(ops.multiply(size, square), linear) * size, constant)
+        for _ in range(3):  # its eighth power is the normal distribution's tail
+            tail = tail * tail
+        gelu.output(0).replace((ops.relu(given) - size * tail).output(0))
 
 
 def _turned(tokens: ov.Output) -> ov.Output:
@@ -112,5 +125,4 @@ def _calibrated(
         subset_size=len(samples),
         model_type=nncf.ModelType.TRANSFORMER if network.transformer else None,
         ignored_scope=nncf.IgnoredScope(patterns=list(network.keep_float), validate=False),
-        advanced_parameters=nncf.AdvancedQuantizationParameters(**network.quantize_options),
     )

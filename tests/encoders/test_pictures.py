@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 import torch
 
+from adpipe.encoders.dino import DINO
 from adpipe.encoders.imagenet import INCEPTION, RESNET50
 from adpipe.encoders.shots import each_keyframe
 from adpipe.encoders.siglip import SIGLIP
@@ -24,7 +25,7 @@ def real_frames(shared_data, width, height):
             )
 
 
-@pytest.mark.parametrize("network", [RESNET50, INCEPTION, SIGLIP], ids=lambda n: n.name)
+@pytest.mark.parametrize("network", [RESNET50, INCEPTION, SIGLIP, DINO], ids=lambda n: n.name)
 def test_int8_stays_close_to_fp32_on_real_frames(shared_data, network):
     frames = list(real_frames(shared_data, *network.definition["picture"]))
     exact = TorchRuntime(network.build(), "cpu", batch_size=4)(frames)
