@@ -139,17 +139,15 @@ def _build() -> torch.nn.Module:
 
 def ordinary_talk() -> str:
     """Model-written, in several languages."""
-    return Path(__file__).with_name("text_calibration.txt").read_text("utf-8")
+    return Path(__file__).with_name("ordinary_talk.txt").read_text("utf-8")
 
 
 def _samples() -> list[tuple[np.ndarray, ...]]:
-    """The last window is short, so padding is seen."""
-    tokens = np.array(_tokens(ordinary_talk()))
-    windows = np.concatenate([token_windows(tokens)[0], token_windows(tokens[:20])[0]])
-    return [(window[None],) for window in windows]
+    windows, _ = token_windows(np.array(_tokens("A few words.")))
+    return [(windows,)]
 
 
-NETWORK = Network("minilm", DEFINITION, _build, _samples, transformer=True)
+NETWORK = Network("minilm", DEFINITION, _build, _samples, per_token=True)
 
 
 def feature(settings: Settings) -> Feature:

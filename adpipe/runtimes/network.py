@@ -32,14 +32,11 @@ class Network:
     build: Callable[[], torch.nn.Module]
     # Generated inputs, each a batch of one, so that every machine calibrates alike without data.
     samples: Callable[[], list[tuple[np.ndarray, ...]]]
-    transformer: bool = False
-    # Scale each token as it comes, not by calibration. It holds a cosine of 0.996 for vision
-    # transformers, whose outliers take calibrated int8 down to 0.85.
+    # Scale each token as it comes, not by calibration, which transformers' outliers defeat.
     per_token: bool = False
     turn_all: bool = False  # see `quantize_per_token`
     dynamic: bool = False  # only the weights are int8: slower to run, but quick to load
     keep_float: tuple[str, ...] = ()  # patterns of the layers that int8 would harm
-    any_length: bool = False  # the second axis of every input varies
 
 
 class Runtime(Protocol):

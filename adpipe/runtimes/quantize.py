@@ -17,6 +17,7 @@ from adpipe.runtimes.weights import lacks_vnni
 
 ops = ov.opset13
 _TURN = reduce(np.kron, [np.array([[1, 1], [1, -1]], np.float32)] * 6) / 8
+_LARGE_TABLE = 1_000_000  # numbers
 
 
 def save_int8(network: Network, path: Path) -> None:
@@ -26,18 +27,20 @@ def save_int8(network: Network, path: Path) -> None:
 
     nncf.set_log_level(logging.ERROR)
     samples = network.samples()
-    shapes = [[1, -1, *a.shape[2:]] if network.any_length else list(a.shape) for a in samples[0]]
+    shapes = [list(array.shape) for array in samples[0]]
     with warnings.catch_warnings(action="ignore"), redirect_stdout(StringIO()), torch.no_grad():
         example = tuple(torch.from_numpy(array) for array in samples[0])
         model = ov.convert_model(network.build().eval(), example_input=example, input=shapes)
         if network.per_token:
             quantize_per_token(model, network.turn_all)
             quicken_gelus(model)
+            _shrink_tables(model)
         elif network.dynamic:
             model = nncf.compress_weights(model, mode=nncf.CompressWeightsMode.INT8_SYM)
         else:
-            model = _calibrated(model, network, samples)
-            _look_up_before_scaling(model)
+            kept = nncf.IgnoredScope(patterns=list(network.keep_float), validate=False)
+            data = nncf.Dataset(samples)
+            model = nncf.quantize(model, data, subset_size=len(samples), ignored_scope=kept)
     ov.save_model(model, path, compress_to_fp16=False)
 
 
@@ -92,8 +95,7 @@ def _as_int8(tokens: ov.Output) -> tuple[ov.Node, ov.Node]:
 
 
 def _int8_product(tokens: ov.Node, weights: np.ndarray) -> ov.Node:
-    scales = np.abs(weights).max(axis=1, keepdims=True).clip(1e-12) / 127
-    whole = (weights / scales).round().astype(np.int8)
+    whole, scales = _rounded(weights)
     if not lacks_vnni():
         return ops.matmul(tokens, ops.convert(whole, "f32") * ops.constant(scales), False, True)
     # There only a convolution has an int8 kernel that beats fp32. It takes longer to load.
@@ -103,26 +105,18 @@ def _int8_product(tokens: ov.Node, weights: np.ndarray) -> ov.Node:
     return ops.squeeze(ops.transpose(product, [0, 2, 3, 1]), 1)
 
 
-def _look_up_before_scaling(model: ov.Model) -> None:
-    """Else OpenVINO turns a whole int8 table of embeddings into floats as it loads."""
+def _shrink_tables(model: ov.Model) -> None:
+    """Rows are looked up before they are scaled, or loading would turn them all into floats."""
     for gather in (op for op in model.get_ops() if op.get_type_name() == "Gather"):
-        scaled, *where = gather.input_values()
-        if "/fq_weights" in scaled.get_node().get_friendly_name():
-            floats, scales = scaled.get_node().input_values()
-            rows = ops.gather(floats.get_node().input_value(0), *where)
-            rows = ops.convert(rows, "f32") * ops.gather(scales, *where)
+        source, *where = gather.input_values()
+        table = source.get_node()
+        if table.get_type_name() == "Constant" and table.data.size > _LARGE_TABLE:
+            whole, scales = _rounded(table.data)
+            rows = ops.convert(ops.gather(whole, *where), "f32") * ops.gather(scales, *where)
             gather.output(0).replace(rows.output(0))
 
 
-def _calibrated(
-    model: ov.Model, network: Network, samples: list[tuple[np.ndarray, ...]]
-) -> ov.Model:
-    import nncf
-
-    return nncf.quantize(
-        model,
-        nncf.Dataset(samples),
-        subset_size=len(samples),
-        model_type=nncf.ModelType.TRANSFORMER if network.transformer else None,
-        ignored_scope=nncf.IgnoredScope(patterns=list(network.keep_float), validate=False),
-    )
+def _rounded(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """int8, and a scale for each row."""
+    scales = np.abs(rows).max(axis=1, keepdims=True).clip(1e-12) / 127
+    return (rows / scales).round().astype(np.int8), scales

@@ -1,6 +1,6 @@
 """Encodes parcels, and hands on each video whose features are then complete."""
 
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -19,7 +19,7 @@ from adpipe.store.overlap import overlapped
 
 
 class Encode:
-    """`side_by_side` gives each feature a thread, so that one's serial steps idle no core."""
+    """`side_by_side` gives each network a thread, so that one's serial steps idle no core."""
 
     def __init__(self, settings: Settings, device: Device, side_by_side: bool = False) -> None:
         self._settings, self._store, self._device = settings, settings.store, device
@@ -61,11 +61,19 @@ class Encode:
                         batches[name].append((ref, chunk))
         if not batches:
             return [None] * len(parcels)
+        # Features of one network share a thread, or one's seconds would be a wait for the other.
+        lanes = defaultdict(list)
+        for name in batches:
+            lanes[get_feature(name, self._settings).definition.get("weights", name)].append(name)
+
+        def encode(names: list[str]) -> dict[str, list[FeatureRows]]:
+            return {name: self._encode(name, [c for _, c in batches[name]]) for name in names}
+
         with attempt(parcels[0].job.entry) as result:
             in_turn = overlapped if self._side_by_side else map
-            results = in_turn(lambda n: self._encode(n, [c for _, c in batches[n]]), batches)
-            for batch, encoded in zip(batches.values(), list(results), strict=True):
-                for (ref, chunk), rows in zip(batch, encoded, strict=True):
+            encoded = ChainMap(*in_turn(encode, lanes.values()))
+            for name, batch in batches.items():
+                for (ref, chunk), rows in zip(batch, encoded[name], strict=True):
                     self._keep(ref, rows, chunk)
         if result.failure and len(parcels) > 1:
             return [self._encode_chunks([parcel])[0] for parcel in parcels]
