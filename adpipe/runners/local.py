@@ -8,6 +8,8 @@ from itertools import chain
 from pathlib import Path
 from queue import Empty, Full, Queue
 
+from threadpoolctl import threadpool_limits
+
 from adpipe.errors import AdpipeError
 from adpipe.runners.machine import local_device
 from adpipe.runtimes.network import Device
@@ -33,7 +35,8 @@ def run(settings: Settings, rounds: Iterable[list[Job]]) -> Generator[Report, No
 def reports(settings: Settings, device: Device, rounds: Iterable[list[Job]]) -> Iterator[Report]:
     encode, predict = Encode(settings, device, side_by_side=True), Predict(settings, device)
     networks = Networks(settings, device)
-    with DecoderPool() as pool, networks.loading_ahead() as expect:
+    # The cores are taken, so one thread of BLAS would spin while it waits for another.
+    with threadpool_limits(1, "blas"), DecoderPool() as pool, networks.loading_ahead() as expect:
         for jobs in rounds:
             lanes = min(device.threads, len(jobs))
             videos = fetched_ahead(
