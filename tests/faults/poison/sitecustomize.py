@@ -11,7 +11,7 @@ import time
 
 def misbehave(marker):
     if marker.endswith(b"CRASH"):
-        os.kill(os.getpid(), signal.SIGSEGV)
+        signal.raise_signal(signal.SIGSEGV)  # in this thread, which must not go on
     if marker.endswith(b"HANG"):
         time.sleep(3600)
     if marker.endswith(b"GORGE"):
