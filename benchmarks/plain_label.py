@@ -4,7 +4,7 @@
 
 One process a core. Each network runs in eager fp32, in batches of 8. Each video is decoded three
 times: by PySceneDetect for its shots, for its pictures, and for its sound, all of which goes
-through the Whisper pipeline of transformers.
+through the Whisper pipeline of transformers. It looks for no repeats.
 """
 
 import argparse
@@ -24,15 +24,16 @@ import librosa
 import numpy as np
 import scenedetect
 
-from adpipe.encoders import with_upstreams
+from adpipe.encoders import get_feature
 from adpipe.media import chunks
 from adpipe.media.captions.timing import timed_words
+from adpipe.media.sound import levels_of
 from adpipe.runners.machine import usable_cores
 from adpipe.runtimes.network import Device
 from adpipe.runtimes.weights import pretrained
 from adpipe.settings import Settings
-from adpipe.store.models import starter_model
-from adpipe.tasks import TASKS
+from adpipe.stages.keys import keys_of
+from adpipe.tasks import all_tasks
 
 BATCH = 8
 SETTINGS = Settings()
@@ -144,16 +145,15 @@ def models():
     """The starters' features, their encoders, and a labeller for each task."""
     import torch
 
-    from adpipe.tasks.scenes.labelling import SceneLabeller
-    from adpipe.tasks.sponsors.labelling import SponsorLabeller
-
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
-    scenes, sponsors = map(starter_model, TASKS)
-    features = with_upstreams([*scenes.card.features, *sponsors.card.features], SETTINGS)
+    tasks = [task for task in all_tasks() if not task.needs_catalog]
+    settings = Settings(models={task.name: task.starter() for task in tasks})
+    names = keys_of(settings).feature_names(settings.models)
+    features = [get_feature(name, settings) for name in names]
     with in_fp32():
         encoders = [feature.load(Device()) for feature in features]
-        labellers = SceneLabeller(scenes, None, Device()), SponsorLabeller(sponsors, None, Device())
+        labellers = [task.labeller(settings, Device()) for task in tasks]
     return features, encoders, labellers
 
 
@@ -161,7 +161,13 @@ def label(path, beams):
     features, encoders, labellers = models()
     needs = reduce(or_, (feature.needs for feature in features))
     (shots, colours), sound = read_pictures(path, needs.views), read_sound(path)
-    decoded = [with_mel(shots, sound) if needs.mel else shots, colours, transcribe(sound, beams)]
+    decoded = [
+        chunks.Probe(shots.end_s[-1], None, None, has_audio=bool(len(sound))),
+        with_mel(shots, sound) if needs.mel else shots,
+        colours,
+        chunks.LevelChunk(levels_of(sound)),
+        transcribe(sound, beams),
+    ]
     rows = {}
     for feature, encode in zip(features, encoders, strict=True):
         sources = [chunk for chunk in decoded if isinstance(chunk, feature.reads)]
